@@ -1,0 +1,1 @@
+"""Data that ships with the package: vocabulary, characters, weights and the demo."""

@@ -1,0 +1,1 @@
+"""A living face for voice agents."""

@@ -1,0 +1,1 @@
+"""Reactions, speech and idle life, mixed into a pose."""

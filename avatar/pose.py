@@ -1,0 +1,113 @@
+"""The pose: all that a rig or an output knows about the face.
+
+Left and right are the character's own, as in ARKit. Angles are degrees: positive yaw turns to the
+character's left (the viewer's right), positive pitch looks up, and positive roll tips the crown
+to the character's left.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+VISEMES = (
+    "sil", "PP", "FF", "TH", "DD", "kk", "CH", "SS", "nn", "RR", "aa", "E", "ih", "oh", "ou",
+)  # fmt: skip
+
+# In the order of Live Link Face's columns.
+BLENDSHAPES = (
+    "eyeBlinkLeft", "eyeLookDownLeft", "eyeLookInLeft", "eyeLookOutLeft", "eyeLookUpLeft",
+    "eyeSquintLeft", "eyeWideLeft",
+    "eyeBlinkRight", "eyeLookDownRight", "eyeLookInRight", "eyeLookOutRight", "eyeLookUpRight",
+    "eyeSquintRight", "eyeWideRight",
+    "jawForward", "jawRight", "jawLeft", "jawOpen",
+    "mouthClose", "mouthFunnel", "mouthPucker", "mouthRight", "mouthLeft",
+    "mouthSmileLeft", "mouthSmileRight", "mouthFrownLeft", "mouthFrownRight",
+    "mouthDimpleLeft", "mouthDimpleRight", "mouthStretchLeft", "mouthStretchRight",
+    "mouthRollLower", "mouthRollUpper", "mouthShrugLower", "mouthShrugUpper",
+    "mouthPressLeft", "mouthPressRight", "mouthLowerDownLeft", "mouthLowerDownRight",
+    "mouthUpperUpLeft", "mouthUpperUpRight",
+    "browDownLeft", "browDownRight", "browInnerUp", "browOuterUpLeft", "browOuterUpRight",
+    "cheekPuff", "cheekSquintLeft", "cheekSquintRight", "noseSneerLeft", "noseSneerRight",
+    "tongueOut",
+)  # fmt: skip
+
+# The gaze, in degrees, at which an eyeLook* shape reaches 1.
+FULL_GAZE_DEGREES = 30.0
+
+
+class Head(NamedTuple):
+    yaw: float = 0.0
+    pitch: float = 0.0
+    roll: float = 0.0
+
+
+class Gaze(NamedTuple):
+    """Where the eyes point, relative to the head. The eyeLook* shapes say the same."""
+
+    yaw: float = 0.0
+    pitch: float = 0.0
+
+
+class Body(NamedTuple):
+    lean: float = 0.0  # -1 drawn back, 1 leaning in
+    shrug: float = 0.0  # -1 slumped, 1 shoulders raised
+    breath: float = 0.0  # 0 breathed out, 1 breathed in
+    sway: float = 0.0  # degrees of roll at the waist
+
+
+@dataclass(frozen=True, slots=True)
+class Pose:
+    """The face at time `t`. Weights lie in 0..1, and zero weights are left out.
+
+    Speech lives in `visemes` alone, whose weights sum to 1. `blendshapes` hold the expression,
+    blinks and gaze. `expressions` names what the blend shapes show, for rigs with whole-face
+    presets. `gesture` is the decided gesture that is playing.
+    """
+
+    t: float = 0.0
+    visemes: Mapping[str, float] = field(default_factory=lambda: {"sil": 1.0})
+    blendshapes: Mapping[str, float] = field(default_factory=dict)
+    head: Head = field(default_factory=Head)
+    gaze: Gaze = field(default_factory=Gaze)
+    body: Body = field(default_factory=Body)
+    expressions: Mapping[str, float] = field(default_factory=dict)
+    gesture: str | None = None
+
+    def arkit(self) -> dict[str, float]:
+        """The blend shapes with speech folded in, for whatever has no visemes."""
+        shapes = dict(self.blendshapes)
+        for viseme, weight in self.visemes.items():
+            for shape, amount in _VISEME_SHAPES[viseme].items():
+                shapes[shape] = min(1.0, shapes.get(shape, 0.0) + weight * amount)
+        return shapes
+
+
+def sided(shapes: Mapping[str, float]) -> dict[str, float]:
+    """Spell out names that stand for both sides: mouthSmile is mouthSmileLeft and ...Right."""
+    return {
+        name: weight
+        for stem, weight in shapes.items()
+        for name in ((stem + "Left", stem + "Right") if stem + "Left" in BLENDSHAPES else (stem,))
+    }
+
+
+_VISEME_SHAPES = {
+    viseme: sided(shapes)
+    for viseme, shapes in {
+        "sil": {},
+        "PP": {"mouthPress": 0.4, "mouthRollLower": 0.25, "mouthRollUpper": 0.25},
+        "FF": {"jawOpen": 0.08, "mouthRollLower": 0.65, "mouthUpperUp": 0.3},
+        "TH": {"jawOpen": 0.2, "tongueOut": 0.35, "mouthUpperUp": 0.15},
+        "DD": {"jawOpen": 0.17, "mouthLowerDown": 0.2, "mouthUpperUp": 0.1},
+        "kk": {"jawOpen": 0.22, "mouthLowerDown": 0.2, "mouthStretch": 0.1},
+        "CH": {"jawOpen": 0.08, "mouthFunnel": 0.5, "mouthUpperUp": 0.25, "mouthLowerDown": 0.2},
+        "SS": {"jawOpen": 0.04, "mouthStretch": 0.25, "mouthLowerDown": 0.35, "mouthUpperUp": 0.2},
+        "nn": {"jawOpen": 0.16, "mouthLowerDown": 0.12},
+        "RR": {"jawOpen": 0.13, "mouthFunnel": 0.3, "mouthPucker": 0.3},
+        "aa": {"jawOpen": 0.6, "mouthLowerDown": 0.2, "mouthUpperUp": 0.1},
+        "E": {"jawOpen": 0.33, "mouthStretch": 0.3, "mouthLowerDown": 0.3, "mouthUpperUp": 0.15},
+        "ih": {"jawOpen": 0.17, "mouthStretch": 0.35, "mouthLowerDown": 0.3, "mouthUpperUp": 0.15},
+        "oh": {"jawOpen": 0.42, "mouthFunnel": 0.55, "mouthPucker": 0.35},
+        "ou": {"jawOpen": 0.14, "mouthFunnel": 0.35, "mouthPucker": 0.85},
+    }.items()
+}

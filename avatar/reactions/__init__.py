@@ -1,0 +1,1 @@
+"""Transcript deltas and decisions, reconciled into one reaction per direction."""

@@ -1,0 +1,1 @@
+"""What the sound says: loudness, voice activity and lip shapes."""

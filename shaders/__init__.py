@@ -1,0 +1,1 @@
+"""GLSL for the 3D rig."""
