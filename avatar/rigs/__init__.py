@@ -20,11 +20,16 @@ MODEL_SUFFIXES = (".vrm", ".glb", ".gltf")
 
 @dataclass(frozen=True, slots=True)
 class Framing:
-    """How a character is shown. A `background` of None is the character's own."""
+    """How a character is shown. A `background` of None is the character's own.
+
+    In real time `frame_budget_s` is the time between frames, and a rig may lower its quality to
+    keep within it.
+    """
 
     size: Size = (720, 720)
     background: Colour | None = None
     view: View = "bust"
+    frame_budget_s: float | None = None
 
 
 class Rig(Protocol):
