@@ -1,0 +1,151 @@
+"""Sound as mono float samples: decoding PCM, resampling, and laying it on the timeline."""
+
+from collections import deque
+from typing import Any
+
+import av
+import numpy as np
+from numpy.typing import NDArray
+
+from avatar.errors import AvatarError
+from avatar.timeline import Samples
+
+MIN_RATE, MAX_RATE = 4_000, 384_000
+MAX_CHANNELS = 64
+
+# Sound that starts this near the end of the sound before it follows on without a seam.
+_SEAM_S = 0.005
+_NOTHING: Samples = np.zeros(0, np.float32)
+
+Audio = bytes | bytearray | memoryview | NDArray[Any]
+
+
+def check_rate(rate: int) -> None:
+    if not MIN_RATE <= rate <= MAX_RATE or rate != int(rate):
+        raise AvatarError(
+            f"A sample rate of {rate} Hz cannot be used. "
+            f"Give a whole number from {MIN_RATE} to {MAX_RATE}."
+        )
+
+
+def to_pcm16(samples: Samples) -> NDArray[np.int16]:
+    return np.clip(np.rint(samples * 32768), -32768, 32767).astype(np.int16)
+
+
+class PcmDecoder:
+    """Turns PCM16 bytes, cut anywhere, or int16 or float arrays into finite mono samples."""
+
+    def __init__(self) -> None:
+        self._partial = b""
+
+    def decode(self, audio: Audio, channels: int = 1) -> Samples:
+        if not 1 <= channels <= MAX_CHANNELS:
+            raise AvatarError(f"Audio needs 1 to {MAX_CHANNELS} channels, not {channels}.")
+        if isinstance(audio, bytes | bytearray | memoryview):
+            data = self._partial + bytes(audio)
+            whole = len(data) - len(data) % (2 * channels)
+            self._partial = data[whole:]
+            audio = np.frombuffer(data, "<i2", whole // 2)
+        if not isinstance(audio, np.ndarray) or (audio.dtype.kind != "f" and audio.dtype != "i2"):
+            raise AvatarError("Give audio as PCM16 bytes, or as an int16 or float array.")
+        if audio.ndim == 2 and audio.shape[0] > 1:
+            channels = audio.shape[1]
+        if audio.ndim > 2 or channels > MAX_CHANNELS or audio.size % channels:
+            raise AvatarError(f"Audio of shape {audio.shape} is not (samples, channels).")
+        if audio.dtype.kind == "f":
+            samples = np.nan_to_num(audio.clip(-1, 1).astype(np.float32), copy=False)
+        else:
+            samples = audio * np.float32(1 / 32768)
+        mono: Samples = samples.ravel() if channels == 1 else samples.reshape(-1, channels).mean(1)
+        return mono
+
+
+def audio_frame(samples: Samples, rate: int) -> av.AudioFrame:
+    frame = av.AudioFrame(format="flt", layout="mono", samples=len(samples))
+    frame.planes[0].update(samples.tobytes())
+    frame.sample_rate = rate
+    return frame
+
+
+def frame_samples(frame: av.AudioFrame) -> Samples:
+    """The samples of a mono float frame."""
+    return np.frombuffer(frame.planes[0], np.float32, frame.samples)
+
+
+class Resampler:
+    """A stream's change of rate. It holds back about a millisecond until `flush`."""
+
+    def __init__(self, from_rate: int, to_rate: int) -> None:
+        self.from_rate = from_rate
+        self._filter = None if from_rate == to_rate else av.AudioResampler("flt", "mono", to_rate)
+
+    def convert(self, samples: Samples) -> Samples:
+        if self._filter is None or not len(samples):
+            return samples
+        return _joined(self._filter.resample(audio_frame(samples, self.from_rate)))
+
+    def flush(self) -> Samples:
+        return _joined(self._filter.resample(None)) if self._filter else _NOTHING
+
+
+def _joined(frames: list[av.AudioFrame]) -> Samples:
+    return np.concatenate([_NOTHING, *map(frame_samples, frames)])
+
+
+class SoundQueue:
+    """Sound laid on the timeline at one rate and read in order, with silence in its gaps.
+
+    What overlaps earlier sound, or comes after its place was read, is left out.
+    """
+
+    def __init__(self, rate: int) -> None:
+        self.rate = rate
+        self.position = 0  # samples read
+        self.written = 0  # the sample at which readable sound ends
+        self.end = 0.0  # the time at which the sound that was added ends
+        self._pieces: deque[tuple[int, Samples]] = deque()
+        self._run: Resampler | None = None
+
+    def add(self, samples: Samples, rate: int, at: float) -> None:
+        if self._run is None or self._run.from_rate != rate or abs(at - self.end) > _SEAM_S:
+            self._end_run()
+            self._run = Resampler(rate, self.rate)
+            self.written, self.end = round(at * self.rate), at
+        self._append(self._run.convert(samples))
+        self.end += len(samples) / rate
+
+    def read(self, count: int) -> Samples:
+        start, stop = self.position, self.position + count
+        if stop > self.written:
+            self._end_run()
+        block = np.zeros(count, np.float32)
+        while self._pieces and self._pieces[0][0] < stop:
+            first, piece = self._pieces[0]
+            low, high = max(first, start), min(first + len(piece), stop)
+            if low < high:
+                block[low - self.position : high - self.position] = piece[
+                    low - first : high - first
+                ]
+                start = high
+            if first + len(piece) > stop:
+                break
+            self._pieces.popleft()
+        self.position = stop
+        return block
+
+    def clear(self) -> None:
+        """Drop all that has not been read."""
+        self._pieces.clear()
+        self._run = None
+        self.written = min(self.written, self.position)
+        self.end = self.written / self.rate
+
+    def _end_run(self) -> None:
+        if self._run is not None:
+            self._append(self._run.flush())
+            self._run = None
+
+    def _append(self, samples: Samples) -> None:
+        if len(samples):
+            self._pieces.append((self.written, samples))
+            self.written += len(samples)

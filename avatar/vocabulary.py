@@ -1,0 +1,111 @@
+"""The expressions, intensities and gestures that the face knows, and the questions about them."""
+
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+from avatar.errors import AvatarError
+from avatar.pose import BLENDSHAPES, sided
+from avatar.resources import asset
+from avatar.textfiles import read_toml
+from avatar.timeline import Direction
+
+NEUTRAL = "neutral"
+NO_GESTURE = "none"
+POSE_CHANNELS = ("yaw", "pitch", "roll", "gaze_yaw", "gaze_pitch", "lean", "shrug", "sway")
+MAX_CHOICES = 255  # the Decisions API's limit
+
+_SUBJECTS = {
+    "input": "You are the face of the agent, listening. React to what the user has just said",
+    "output": "You are the face of the agent, speaking. Fit the agent's own latest words",
+}
+
+
+def _only(known: tuple[str, ...]) -> AfterValidator:
+    def check(table: Mapping[str, Any]) -> dict[str, Any]:
+        spelled_out = sided(table)
+        for name in spelled_out:
+            if name not in known:
+                raise ValueError(f"{name!r} is none of {', '.join(known)}")
+        return spelled_out
+
+    return AfterValidator(check)
+
+
+_Weight = Annotated[float, Field(ge=0, le=1)]
+_Amount = Annotated[float, Field(ge=-90, le=90)]
+_Seconds = Annotated[float, Field(ge=0.05, le=60)]
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class Intensity(_Table):
+    description: str
+    weight: _Weight
+
+
+class Expression(_Table):
+    description: str
+    onset_s: _Seconds = 0.3
+    hold_s: _Seconds = 3.5
+    shapes: Annotated[dict[str, _Weight], _only(BLENDSHAPES)] = {}
+    pose: Annotated[dict[str, _Amount], _only(POSE_CHANNELS)] = {}
+
+
+class Gesture(_Table):
+    description: str
+    duration_s: _Seconds = 1.0
+    keys: Annotated[
+        dict[str, Annotated[list[_Amount], Field(min_length=2)]], _only(POSE_CHANNELS + BLENDSHAPES)
+    ] = {}
+
+
+class Vocabulary(_Table):
+    version: Literal[1] = 1
+    intensities: dict[str, Intensity] = {}
+    expressions: dict[str, Expression] = {}
+    gestures: dict[str, Gesture] = {}
+
+    @staticmethod
+    def load(path: str | Path | None = None) -> "Vocabulary":
+        """The built-in vocabulary, with the entries of `path` added or replaced."""
+        if path is None:
+            return _built_in()
+        added = read_toml(Path(path), Vocabulary)
+        tables = {
+            table: getattr(_built_in(), table) | getattr(added, table)
+            for table in ("intensities", "expressions", "gestures")
+        }
+        if max(map(len, tables.values())) > MAX_CHOICES:
+            raise AvatarError(f"{path} makes over {MAX_CHOICES} choices of a kind. Remove some.")
+        return added.model_copy(update=tables)
+
+    def questions(self, direction: Direction) -> list[dict[str, Any]]:
+        """The three questions about a direction's transcript, as the Decisions API takes them."""
+        asked: dict[str, tuple[str, Mapping[str, Expression | Intensity | Gesture]]] = {
+            "expression": ("which expression is right? If unsure, neutral.", self.expressions),
+            "intensity": ("how strongly should the face show it?", self.intensities),
+            "gesture": ("which gesture, if any, is right at this moment?", self.gestures),
+        }
+        return [
+            {
+                "type": "choice",
+                "name": name,
+                "instructions": f"{_SUBJECTS[direction]}: {question}",
+                "choices": [
+                    {"value": value, "description": entry.description}
+                    for value, entry in choices.items()
+                ],
+            }
+            for name, (question, choices) in asked.items()
+        ]
+
+
+@cache
+def _built_in() -> Vocabulary:
+    return read_toml(asset("vocabulary.toml"), Vocabulary)
