@@ -49,7 +49,7 @@ class Engine:
         self._notes: deque[Note] = deque(maxlen=_MAX_NOTES)
 
     def feed(self, happening: Happening) -> None:
-        """What has no time of its own happens at the last pose, so the next one already shows it."""
+        """What has no time of its own happens at the last pose, so the next one shows it."""
         match happening:
             case Sound():
                 check_rate(happening.rate)

@@ -1,0 +1,113 @@
+"""Options that commands share."""
+
+import re
+from collections.abc import Callable
+from fractions import Fraction
+from pathlib import Path
+from typing import Any, TypeVar, get_args
+
+import click
+
+from avatar.deciders import DeciderName
+from avatar.errors import AvatarError
+from avatar.picture import check_size, frame_rate, parse_colour
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+PATH = click.Path(path_type=Path)
+
+
+def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def parsed(parse: Callable[[str], Any]) -> Callable[[click.Context, click.Parameter, Any], Any]:
+    """A click callback that reports `parse`'s AvatarError against its option."""
+
+    def callback(ctx: click.Context, parameter: click.Parameter, text: str | None) -> Any:
+        try:
+            return None if text is None else parse(text)
+        except AvatarError as error:
+            raise click.BadParameter(str(error)) from error
+
+    return callback
+
+
+def parse_size(text: str) -> tuple[int, int]:
+    sides = re.fullmatch(r"\s*(\d{1,9})\s*(?:[xX\u00d7]\s*(\d{1,9})\s*)?", text)
+    if not sides:
+        raise AvatarError(f"{text!r} is not a size. Write it as 1280x720.")
+    size = int(sides[1]), int(sides[2] or sides[1])
+    check_size(size)
+    return size
+
+
+def _parse_fps(text: str) -> Fraction:
+    frames, _, seconds = text.partition("/")
+    try:
+        return frame_rate(float(frames) / float(seconds or 1))
+    except (ValueError, ZeroDivisionError):
+        raise AvatarError(f"{text!r} is not a frame rate. Write it as 30 or 29.97.") from None
+
+
+character_option = click.option(
+    "--avatar",
+    "character",
+    default="maya",
+    metavar="NAME_OR_PATH",
+    show_default=True,
+    help="A built-in character, a folder of drawings, or a .vrm, .glb or .gltf model.",
+)
+background_option = click.option(
+    "--background",
+    callback=parsed(parse_colour),
+    metavar="COLOUR",
+    help="A colour name, '#rrggbb' or transparent.  [default: the character's; transparent in WebM]",
+)
+view_option = click.option(
+    "--view", type=click.Choice(["head", "bust", "full"]), default="bust", show_default=True
+)
+vocabulary_option = click.option(
+    "--vocabulary", type=PATH, metavar="FILE", help="TOML with more expressions and gestures."
+)
+
+# Named as the arguments of Face. Those left as None take a default that suits the command.
+face_options = together(
+    character_option,
+    click.option("--size", callback=parsed(parse_size), metavar="WxH", help="[default: 720x720]"),
+    click.option(
+        "--fps", callback=parsed(_parse_fps), metavar="N", help="[default: 30; 60 in a window]"
+    ),
+    background_option,
+    view_option,
+    click.option("--calm", is_flag=True, help="Still the head and body, and hold eye contact."),
+    click.option("--seed", type=int, default=0, help="Vary the blinks, glances and sway."),
+    click.option(
+        "--lipsync",
+        type=click.Choice(["visemes", "envelope"]),
+        help="Lip shapes, or a jaw that follows loudness.  [default: visemes]",
+    ),
+    click.option(
+        "--decider",
+        type=click.Choice(get_args(DeciderName)),
+        help="What chooses reactions.  [default: live; local with --transcript]",
+    ),
+    vocabulary_option,
+)
+
+output_options = together(
+    click.option(
+        "-o",
+        "--output",
+        "files",
+        type=PATH,
+        multiple=True,
+        metavar="FILE",
+        help="Write .mp4, .webm, .gif, .jsonl (curves) or .csv (ARKit). May be repeated.",
+    ),
+)

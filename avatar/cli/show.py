@@ -1,0 +1,93 @@
+"""From a command's source and shared options to a running show."""
+
+import logging
+import signal
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+from avatar.errors import AvatarError
+from avatar.face import Face
+from avatar.outputs import Frame, Output
+from avatar.picture import TRANSPARENT
+from avatar.sources import RealTimeSource, Source
+from avatar.stage import perform
+
+log = logging.getLogger(__name__)
+
+
+def show(
+    source: Source, inputs: Iterable[Path | None] = (), *, files: Sequence[Path], **options: Any
+) -> None:
+    """Open everything, the source last since it may cost money, and run until it ends."""
+    _protect([*inputs, options["vocabulary"], Path(options["character"])], files)
+    real_time = isinstance(source, RealTimeSource)
+    defaults: dict[str, Any] = {"decider": "live", "real_time": real_time}
+    if files and all(path.suffix.lower() == ".webm" for path in files):
+        defaults["background"] = TRANSPARENT
+    given = {name: value for name, value in options.items() if value is not None}
+    failure = None
+    with ExitStack() as stack:
+        face = stack.enter_context(Face(**defaults | given))
+        outputs: list[Output] = [stack.enter_context(face.file(path)) for path in files]
+        if not real_time:
+            outputs.append(stack.enter_context(_Progress(source.duration, float(face.fps))))
+        try:
+            with source, _stopped_by_signals(outputs) if real_time else ExitStack():
+                perform(source, face, outputs)
+        except AvatarError as error:
+            # A render can be run again. What was said in a call cannot, so its files are kept.
+            if not (real_time and face.speaks_until):
+                raise
+            failure = error
+    for path in files:
+        log.info("Wrote %s", path)
+    if failure:
+        raise failure
+
+
+def _protect(inputs: Iterable[Path | None], files: Sequence[Path]) -> None:
+    for given in filter(None, inputs):
+        for path in files:
+            if given.exists() and path.exists():
+                read = given.iterdir() if given.is_dir() else [given]
+                if any(file.exists() and file.samefile(path) for file in read):
+                    raise AvatarError(f"{path} is an input. Choose another name for the output.")
+
+
+@contextmanager
+def _stopped_by_signals(outputs: list[Output]) -> Iterator[None]:
+    """In real time Ctrl-C is the way to finish: the frame in hand completes, and files are kept."""
+    switch = _Switch()
+    outputs.append(switch)
+    previous = {n: signal.signal(n, switch.flip) for n in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+
+
+class _Switch(Output):
+    def flip(self, *signal_and_frame: object) -> None:
+        if self.dismissed:
+            raise KeyboardInterrupt
+        self.dismissed = True
+
+    def write(self, frame: Frame) -> None:
+        pass
+
+
+class _Progress(Output):
+    def __init__(self, duration: float | None, fps: float) -> None:
+        total = None if duration is None else round(duration * fps)
+        self._bar = tqdm(total=total, unit="frame", leave=False, disable=None)
+
+    def write(self, frame: Frame) -> None:
+        self._bar.update()
+
+    def __exit__(self, *error: object) -> None:
+        self._bar.close()

@@ -1,0 +1,201 @@
+"""The public face of the package: an engine, a rig and a decider, a frame at a time."""
+
+import itertools
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from fractions import Fraction
+from pathlib import Path
+from typing import Any, Self
+
+from avatar.audio import Audio, PcmDecoder, SoundQueue, check_rate
+from avatar.deciders import DeciderName, open_decider
+from avatar.engine import Engine
+from avatar.errors import AvatarError
+from avatar.outputs import Frame
+from avatar.outputs.files import FileOutput
+from avatar.picture import check_size, frame_rate, parse_colour
+from avatar.pose import Pose
+from avatar.reactions.answers import interpret
+from avatar.reactions.wire import Answer, delta_event
+from avatar.rigs import DEFAULT_CHARACTER, Colour, Framing, Pixels, Size, View, load_rig
+from avatar.speech.track import DEFAULT_LIPSYNC
+from avatar.timeline import (
+    DIRECTIONS,
+    LOOKAHEAD_S,
+    Busy,
+    Direction,
+    Event,
+    Happening,
+    Interruption,
+    Sound,
+)
+from avatar.vocabulary import NO_GESTURE, Vocabulary
+
+# In real time the user's sound arrives after its frame has gone, so frames carry it this late.
+_USER_AUDIO_DELAY_S = 0.2
+_CLOSING_S = 0.2  # after the last sound, for the mouth to shut
+
+
+class Face:
+    """One character in one conversation. Use it from one thread at a time."""
+
+    def __init__(
+        self,
+        character: str | Path = DEFAULT_CHARACTER,
+        *,
+        size: Size = (720, 720),
+        fps: float | Fraction = 30,
+        rate: int = 48_000,
+        background: str | Colour | None = None,
+        view: View = "bust",
+        decider: DeciderName = "local",
+        lipsync: str = DEFAULT_LIPSYNC,
+        vocabulary: str | Path | None = None,
+        seed: int = 0,
+        calm: bool = False,
+        real_time: bool = False,
+    ) -> None:
+        check_size(size)
+        check_rate(rate)
+        self.size, self.fps, self.rate = size, frame_rate(fps), rate
+        self.vocabulary = Vocabulary.load(vocabulary)
+        self._period = float(1 / self.fps)
+        self._engine = Engine(self.vocabulary, lipsync=lipsync, seed=seed, calm=calm)
+        colour = parse_colour(background) if isinstance(background, str) else background
+        budget = self._period if real_time else None
+        self._rig = load_rig(character, Framing(size, colour, view, budget))
+        self._decider = open_decider(decider, self.vocabulary, real_time=real_time)
+        self._decoders = {direction: PcmDecoder() for direction in DIRECTIONS}
+        self._audio = {direction: SoundQueue(rate) for direction in DIRECTIONS}
+        self._delays = {"input": _USER_AUDIO_DELAY_S if real_time else 0.0, "output": 0.0}
+        self._delta_ids = itertools.count()
+        self._index = 0
+        self._drawn: tuple[Pose, Pixels] | None = None
+
+    @property
+    def next_time(self) -> float:
+        """The time of the next frame."""
+        return self._index * self._period
+
+    @property
+    def speaks_until(self) -> float:
+        """The time at which the agent's queued sound ends."""
+        return self._audio["output"].end
+
+    def speak(self, audio: Audio, rate: int, channels: int = 1) -> float:
+        """Queue the agent's sound, and return the time from which it is heard."""
+        return self._queue(Sound("output", self._decoders["output"].decode(audio, channels), rate))
+
+    def hear(self, audio: Audio, rate: int, channels: int = 1) -> None:
+        """Give the user's sound, which the face listens to."""
+        self._queue(Sound("input", self._decoders["input"].decode(audio, channels), rate))
+
+    def transcript(
+        self, text: str, direction: Direction = "output", at: float | None = None
+    ) -> None:
+        """Add to a side's running transcript. The agent's words are heard from `at`."""
+        if direction not in DIRECTIONS:
+            raise AvatarError(f"A direction is 'input' or 'output', not {direction!r}.")
+        if at is None and direction == "output":
+            at = max(self.next_time, self.speaks_until)
+        self.event(delta_event(direction, f"face_{next(self._delta_ids)}", text, at))
+
+    def event(self, payload: Mapping[str, Any]) -> None:
+        """Give any GPT-Live server event, as parsed JSON."""
+        self.feed(Event(payload))
+
+    def show(
+        self, expression: str | None = None, intensity: str = "medium", gesture: str = NO_GESTURE
+    ) -> None:
+        """Make a face or a gesture of your own choosing, now."""
+        asked = {"expression": expression, "intensity": intensity, "gesture": gesture}
+        reaction = interpret({q: Answer(choice) for q, choice in asked.items()}, self.vocabulary)
+        known = self.vocabulary.expressions, self.vocabulary.intensities, self.vocabulary.gestures
+        for (question, choice), choices in zip(asked.items(), known, strict=True):
+            if choice is not None and question not in reaction:
+                raise AvatarError(f"There is no {question} {choice!r}. Use {', '.join(choices)}.")
+        self._engine.react(reaction)
+
+    def interrupt(self) -> None:
+        """Drop the agent's unheard sound, and the reactions to its unheard words."""
+        self.feed(Interruption())
+
+    def think(self, busy: bool = True) -> None:
+        """Look thoughtful whenever silent, until `think(False)`."""
+        self.feed(Busy(busy))
+
+    def feed(self, happening: Happening) -> None:
+        match happening:
+            case Sound():
+                self._queue(happening)
+            case Event():
+                for event in self._decider.route(happening):
+                    self._engine.feed(event)
+            case _:
+                if isinstance(happening, Interruption):
+                    self._audio["output"].clear()
+                    self._decoders["output"] = PcmDecoder()
+                self._engine.feed(happening)
+
+    def frame(self, at: float | None = None) -> Frame:
+        """The next frame; or, skipping any that are late, the one that is due at time `at`."""
+        if at is not None and not math.isfinite(at):
+            raise AvatarError(f"A frame's time is a number of seconds, not {at}.")
+        index = max(self._index, 0 if at is None else math.floor(at / self._period + 1e-6))
+        for event in self._decider.ready():
+            self._engine.feed(event)
+        pose = self._engine.pose(index * self.fps.denominator / self.fps.numerator)
+        self._index = index + 1
+        count = round(self.next_time * self.rate) - self._audio["output"].position
+        agent, user = self._audio["output"].read(count), self._audio["input"].read(count)
+        return Frame(index, pose, agent, user, self.rate, self._engine.take_notes(), self._draw)
+
+    def frames(self) -> Iterator[Frame]:
+        """Frames until the queued sound has played and the mouth has shut."""
+        while self.next_time < max(queue.end for queue in self._audio.values()) + _CLOSING_S:
+            yield self.frame()
+
+    def animate(self, chunks: Iterable[Audio], rate: int, channels: int = 1) -> Iterator[Frame]:
+        """Frames for a stream of the agent's sound, each as soon as its sound has come."""
+        for chunk in chunks:
+            self.speak(chunk, rate, channels)
+            while self.next_time + self._period + LOOKAHEAD_S <= self.speaks_until:
+                yield self.frame()
+        yield from self.frames()
+
+    def file(self, path: str | Path) -> FileOutput:
+        """A video or curves file for this face's frames. Open it with `with`."""
+        return FileOutput(path, self.fps)
+
+    def resize(self, size: Size) -> None:
+        check_size(size)
+        self.size, self._drawn = size, None
+        self._rig.resize(size)
+
+    def close(self) -> None:
+        self._decider.close()
+        self._rig.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def _queue(self, sound: Sound) -> float:
+        audio, delay = self._audio[sound.direction], self._delays[sound.direction]
+        at = sound.at
+        if at is None:
+            at = self._engine.tracks[sound.direction].free_from
+            if sound.direction == "output":
+                at = max(at, audio.position / self.rate)
+        self._engine.feed(replace(sound, at=at))
+        if len(sound.samples):
+            audio.add(sound.samples, sound.rate, at + delay)
+        return at
+
+    def _draw(self, pose: Pose) -> Pixels:
+        if self._drawn is None or self._drawn[0] is not pose:
+            self._drawn = pose, self._rig.draw(pose)
+        return self._drawn[1]

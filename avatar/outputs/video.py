@@ -1,0 +1,181 @@
+"""Video files."""
+
+from dataclasses import replace
+from fractions import Fraction
+from pathlib import Path
+from typing import ClassVar, cast
+
+import av
+import av.filter
+import numpy as np
+from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
+
+from avatar.audio import audio_frame
+from avatar.errors import AvatarError
+from avatar.outputs import Frame
+from avatar.rigs import Pixels
+
+_BT709 = 1  # in ITU-T H.273's tables of matrices and primaries
+_SRGB_TRANSFER = 13
+_ENCODER_THREADS = 4  # each holds frames of its own, so more cost memory for little speed
+_AUDIO_RATE = 48_000
+_GIF_MAX_FPS = 50  # browsers slow a faster GIF down
+
+
+class ColourConverter:
+    """RGBA pixels to the BT.709 YUV that encoders take."""
+
+    def __init__(self, pixel_format: str = "yuv420p") -> None:
+        self._format = pixel_format
+        self._reformatter = VideoReformatter()
+
+    def convert(self, pixels: Pixels) -> av.VideoFrame:
+        return self._reformatter.reformat(
+            av.VideoFrame.from_numpy_buffer(pixels, format="rgba"),
+            format=self._format,
+            dst_colorspace=Colorspace.ITU709,
+            dst_color_range=ColorRange.MPEG,
+            threads=1,
+        )
+
+
+class _Movie:
+    container: ClassVar[tuple[str, dict[str, str]]]
+    video: ClassVar[tuple[str, dict[str, str]]]
+    pixel_format: ClassVar[str]
+    audio_codec: ClassVar[str]
+
+    def __init__(self, path: Path, fps: Fraction) -> None:
+        (kind, muxing), (codec, encoding) = self.container, self.video
+        self._file = av.open(str(path), "w", kind, container_options=muxing)
+        self._video = cast(av.VideoStream, self._file.add_stream(codec, fps, encoding))
+        self._video.pix_fmt = self.pixel_format
+        context = self._video.codec_context
+        context.colorspace = context.color_primaries = _BT709
+        context.color_trc, context.color_range = _SRGB_TRANSFER, ColorRange.MPEG
+        context.thread_type, context.thread_count = "FRAME", _ENCODER_THREADS
+        self._audio = cast(
+            av.AudioStream, self._file.add_stream(self.audio_codec, _AUDIO_RATE, layout="mono")
+        )
+        self._audio.bit_rate = 96_000
+        self._colours = ColourConverter(self.pixel_format)
+        self._first: int | None = None
+        self._samples = 0
+
+    def write(self, frame: Frame) -> None:
+        pixels = frame.borrow_pixels()
+        if self._first is None:
+            self._first = frame.index
+            self._begin(pixels)
+        picture = self._colours.convert(pixels)
+        picture.pts = frame.index - self._first
+        self._file.mux(self._video.encode(picture))
+        if len(frame.audio):
+            sound = audio_frame((frame.audio + frame.user_audio).clip(-1, 1), frame.rate)
+            sound.pts, sound.time_base = self._samples, Fraction(1, frame.rate)
+            self._samples += sound.samples
+            self._file.mux(self._audio.encode(sound))
+
+    def finish(self) -> None:
+        for stream in (self._video, self._audio):
+            self._file.mux(stream.encode(None))
+
+    def close(self) -> None:
+        self._file.close()
+
+    def _begin(self, pixels: Pixels) -> None:
+        self._video.height, self._video.width, _ = pixels.shape
+
+
+class Mp4(_Movie):
+    container = ("mp4", {"movflags": "+faststart"})
+    video = ("libx264", {"preset": "veryfast", "crf": "20"})
+    pixel_format = "yuv420p"
+    audio_codec = "aac"
+
+    def _begin(self, pixels: Pixels) -> None:
+        height, width, _ = pixels.shape
+        if width % 2 or height % 2:
+            even = f"{width + width % 2}x{height + height % 2}"
+            raise AvatarError(f"MP4 needs an even width and height. Use the size {even}.")
+        if pixels[0, 0, 3] < 255:
+            raise AvatarError("MP4 cannot be transparent. Write .webm, or use a solid background.")
+        super()._begin(pixels)
+
+
+class WebM(_Movie):
+    container = ("webm", {})
+    video = ("libvpx-vp9", {"deadline": "realtime", "cpu-used": "8", "crf": "26", "b": "0"})
+    pixel_format = "yuva420p"
+    audio_codec = "libopus"
+
+
+class Gif:
+    """One palette serves throughout, so that each frame stores only what changed."""
+
+    def __init__(self, path: Path, fps: Fraction) -> None:
+        self._file = av.open(str(path), "w", "gif")
+        self._stream = self._file.add_stream("gif", fps)
+        self._stream.pix_fmt = "pal8"
+        self._tick = 1 / fps
+        self._graph: av.filter.Graph | None = None
+        self._slot = -1
+
+    def write(self, frame: Frame) -> None:
+        slot = int(frame.index * self._tick * _GIF_MAX_FPS)
+        if slot == self._slot:
+            return
+        self._slot = slot
+        if self._graph is None:
+            self._graph = self._begin(frame)
+        self._pictures.push(self._picture(frame.borrow_pixels(), frame.index - self._first))
+        self._drain()
+
+    def finish(self) -> None:
+        self._pictures.push(None)
+        self._drain()
+        self._file.mux(self._stream.encode(None))
+
+    def close(self) -> None:
+        self._file.close()
+
+    def _begin(self, frame: Frame) -> av.filter.Graph:
+        # The palette must hold the colours of teeth, tongue and blush, which rest does not show.
+        beaming = {
+            f"{n}{side}": 1.0 for n in ("mouthSmile", "cheekSquint") for side in ("Left", "Right")
+        }
+        poses = [replace(frame.pose, visemes={v: 1.0}, blendshapes=beaming) for v in ("aa", "E")]
+        sample = np.vstack([frame.draw(pose).copy() for pose in (*poses, frame.pose)])
+        height, width = len(sample) // 3, sample.shape[1]
+        self._first, self._stream.height, self._stream.width = frame.index, height, width
+
+        graph = av.filter.Graph()
+        self._pictures, samples = (
+            graph.add_buffer(
+                width=width, height=rows, format=av.VideoFormat("rgba"), time_base=self._tick
+            )
+            for rows in (height, len(sample))
+        )
+        palette, indexer = graph.add("palettegen"), graph.add("paletteuse", "dither=none")
+        self._indexed = graph.add("buffersink")
+        samples.link_to(palette)
+        self._pictures.link_to(indexer, 0, 0)
+        palette.link_to(indexer, 0, 1)
+        indexer.link_to(self._indexed)
+        graph.configure()
+        samples.push(self._picture(sample, 0))
+        samples.push(None)
+        return graph
+
+    def _picture(self, pixels: Pixels, index: int) -> av.VideoFrame:
+        picture = av.VideoFrame.from_ndarray(pixels.copy(), format="rgba")
+        picture.pts, picture.time_base = index, self._tick
+        return picture
+
+    def _drain(self) -> None:
+        while True:
+            try:
+                picture = cast(av.VideoFrame, self._indexed.pull())
+            except (av.BlockingIOError, av.EOFError):
+                return
+            self._file.mux(self._stream.encode(picture))

@@ -1,0 +1,38 @@
+"""A conversation that is known beforehand."""
+
+import heapq
+from collections.abc import Iterable, Iterator
+
+from avatar.sources import Source
+from avatar.timeline import Event, Sound
+
+
+class Script(Source):
+    """Tracks of sound and streams of events, each in order of time. It ends with its sound."""
+
+    def __init__(
+        self,
+        tracks: Iterable[Iterable[Sound]],
+        events: Iterable[Iterable[Event]] = (),
+        duration: float | None = None,
+    ) -> None:
+        self.duration = duration
+        self._sounds = heapq.merge(*tracks, key=_start)
+        self._events = heapq.merge(*events, key=_start)
+        self._sound, self._event = next(self._sounds, None), next(self._events, None)
+        self._sound_end = 0.0
+
+    def take(self, until: float) -> Iterator[Sound | Event]:
+        while (sound := self._sound) is not None and _start(sound) < until:
+            self._sound_end = max(self._sound_end, _start(sound) + len(sound.samples) / sound.rate)
+            self._sound = next(self._sounds, None)
+            yield sound
+        if self._sound is None:
+            self.ended_at = self._sound_end
+        while (event := self._event) is not None and _start(event) < until:
+            self._event = next(self._events, None)
+            yield event
+
+
+def _start(happening: Sound | Event) -> float:
+    return happening.at or 0.0
