@@ -1,0 +1,191 @@
+"""Reads one SVG file into a flat list of shapes. SVG's quirks go no further than this.
+
+The tree is walked here, and not by svgelements, so that limits hold before any work is done and
+nothing that a file links to is ever opened.
+"""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
+
+import numpy as np
+import svgelements as svg
+
+from avatar.errors import AvatarError
+from avatar.rigs.vector import inks
+from avatar.rigs.vector.files import MAX_COORDINATE, read_text
+from avatar.rigs.vector.inks import Ink
+from avatar.rigs.vector.outline import SHAPES, Outline, trace
+
+MAX_NESTING = 32
+MAX_SHAPES = 1000
+MAX_POINTS = 50_000
+
+_INHERITED = {
+    "fill": "black", "fill-opacity": "1", "fill-rule": "nonzero", "visibility": "visible",
+    "stroke": "none", "stroke-opacity": "1", "stroke-width": "1",
+    "stroke-linecap": "butt", "stroke-linejoin": "miter",
+}  # fmt: skip
+_NOT_DRAWN = {
+    "text": "text; convert it with Path > Object to Path",
+    "use": "a clone; convert it with Edit > Clone > Unlink Clone",
+    "image": "a picture; trace it or delete it",
+    "filter": "a blur or filter; use a gradient for soft edges",
+    "mask": "a mask; use a clip",
+    "style": "a style sheet; export with presentation attributes or inline styles",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Stroke:
+    ink: Ink
+    width: float
+    cap: str
+    join: str
+
+
+@dataclass(frozen=True, slots=True)
+class Shape:
+    name: str
+    outline: Outline
+    opacity: float = 1.0
+    groups: tuple[str, ...] = ()  # outermost first
+    clips: tuple[str, ...] = ()  # the shapes that it shows within
+    fill: Ink | None = None
+    stroke: Stroke | None = None
+    even_odd: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Drawing:
+    shapes: list[Shape]
+    page: tuple[float, ...]  # left, top, width, height
+    left_out: list[str]  # what the file holds that is not drawn, and the remedy
+
+
+@dataclass(frozen=True, slots=True)
+class _Context:
+    style: dict[str, str]
+    matrix: svg.Matrix
+    opacity: float = 1.0
+    groups: tuple[str, ...] = ()
+    clips: tuple[str, ...] = ()
+
+
+def read_drawing(file: Path, *, painted: bool = True) -> Drawing:
+    """The file's visible shapes, bottom first. A key needs no paint and no clips."""
+    text = read_text(file)
+    if "<!ENTITY" in text:
+        raise AvatarError(f"{file} declares XML entities. Save it again as plain SVG.")
+    try:
+        root = ElementTree.fromstring(text)
+        page = tuple(map(float, root.get("viewBox", "").replace(",", " ").split()))
+    except (ElementTree.ParseError, ValueError) as error:
+        raise AvatarError(f"{file} is not valid SVG: {error}.") from error
+    if len(page) != 4 or not all(abs(number) <= MAX_COORDINATE for number in page):
+        raise AvatarError(f'{file} needs a page size, such as viewBox="0 0 1000 1500".')
+    reader = _Reader(file, root, painted)
+    reader.visit(root, _Context(_INHERITED, svg.Matrix()))
+    return Drawing(list(reader.shapes.values()), page, reader.left_out)
+
+
+class _Reader:
+    def __init__(self, file: Path, root: Element, painted: bool) -> None:
+        self._file = file
+        self._painted = painted
+        self._elements = {each.attrib["id"]: each for each in root.iter() if "id" in each.attrib}
+        self._points = 0
+        self.shapes: dict[str, Shape] = {}
+        self.left_out = [_NOT_DRAWN["style"]] if root.find(".//{*}style") is not None else []
+
+    def visit(self, element: Element, outer: _Context) -> None:
+        tag = _tag(element)
+        own = inks.properties(element)
+        name = own.get("id", f"unnamed {tag} {len(self.shapes) + 1}")
+        if own.get("display") == "none":
+            return
+        found = [tag, *(effect for effect in ("filter", "mask") if "url" in own.get(effect, ""))]
+        self.left_out += [f"{name}, {_NOT_DRAWN[each]}" for each in found if each in _NOT_DRAWN]
+        if tag not in ("svg", "g", "a", *SHAPES):
+            return
+        if len(outer.groups) > MAX_NESTING:
+            raise AvatarError(f"{self._file} nests groups over {MAX_NESTING} deep. Ungroup some.")
+        try:
+            context = self._enter(name, own, outer)
+            if tag in SHAPES and context.style["visibility"] == "visible":
+                self._add(self._shape(name, trace(tag, element.attrib, context.matrix), context))
+        # svgelements has no error type of its own.
+        except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError) as error:
+            reason = str(error) if isinstance(error, ValueError) else ""
+            raise AvatarError(
+                f"{self._file}: cannot read {name}: {reason or 'its data is damaged'}."
+            ) from error
+        for child in element:
+            self.visit(child, context)
+
+    def _enter(self, name: str, own: dict[str, str], outer: _Context) -> _Context:
+        style = outer.style | {k: v for k, v in own.items() if k in _INHERITED and v != "inherit"}
+        matrix = svg.Matrix(own["transform"]) * outer.matrix if "transform" in own else outer.matrix
+        opacity = outer.opacity * max(0.0, min(1.0, inks.fraction(own.get("opacity", "1"))))
+        groups, clips = (*outer.groups, name), outer.clips
+        if self._painted and own.get("clip-path", "none") != "none":
+            clips += (
+                self._clip(inks.referenced(own["clip-path"], self._elements), matrix, groups),
+            )
+        return _Context(style, matrix, opacity, groups, clips)
+
+    def _clip(self, clip: Element, matrix: svg.Matrix, groups: tuple[str, ...]) -> str:
+        """The name of the shape that clips: a drawn one by its clone, or an unpainted new one."""
+        if len(clip) != 1 or _tag(clip[0]) not in ("use", *SHAPES):
+            raise ValueError("its clip must be one path, or a clone of one")
+        child = clip[0]
+        if _tag(child) == "use":
+            return inks.link(child)
+        name = f"the clip of {groups[-1]}"
+        outline = trace(_tag(child), child.attrib, svg.Matrix(child.get("transform", "")) * matrix)
+        self._add(Shape(name, outline, groups=groups))
+        return name
+
+    def _shape(self, name: str, outline: Outline, context: _Context) -> Shape:
+        if not self._painted or not outline.verbs:
+            return Shape(name, outline, context.opacity)
+        style, stroke = context.style, None
+        if ink := self._ink("stroke", outline, context):
+            scale = math.sqrt(abs(context.matrix.determinant))
+            width = float(svg.Length(style["stroke-width"]).value(ppi=96)) * scale
+            if width > 0:
+                stroke = Stroke(ink, width, style["stroke-linecap"], style["stroke-linejoin"])
+        return Shape(
+            name, outline, context.opacity, context.groups, context.clips,
+            self._ink("fill", outline, context), stroke, style["fill-rule"] == "evenodd",
+        )  # fmt: skip
+
+    def _ink(self, role: str, outline: Outline, context: _Context) -> Ink | None:
+        value, alpha = context.style[role], inks.fraction(context.style[f"{role}-opacity"])
+        if value == "none":
+            return None
+        if value.startswith("url("):
+            source = inks.referenced(value, self._elements)
+            return inks.gradient(source, self._elements, alpha, context.matrix, outline.points)
+        return Ink((inks.flat(value, alpha),))
+
+    def _add(self, shape: Shape) -> None:
+        if not shape.outline.verbs:
+            return
+        if shape.name in self.shapes:
+            raise ValueError("two paths have this id")
+        if not np.all(np.abs(shape.outline.points) <= MAX_COORDINATE):
+            raise ValueError(f"it has a point beyond {MAX_COORDINATE:,} units")
+        self.shapes[shape.name] = shape
+        self._points += len(shape.outline.points)
+        if len(self.shapes) > MAX_SHAPES or self._points > MAX_POINTS:
+            raise AvatarError(
+                f"{self._file} has over {MAX_SHAPES:,} paths or {MAX_POINTS:,} points. "
+                "Simplify it with Path > Simplify."
+            )
+
+
+def _tag(element: Element) -> str:
+    return element.tag.rpartition("}")[2]

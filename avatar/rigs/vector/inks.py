@@ -1,0 +1,126 @@
+"""What a shape is painted with, and the manifest's changes of colour."""
+
+from dataclasses import dataclass, replace
+from xml.etree.ElementTree import Element
+
+import numpy as np
+import svgelements as svg
+
+from avatar.rigs.vector.manifest import Manifest
+from avatar.rigs.vector.outline import Points, transformed
+
+Rgb = tuple[int, int, int]
+
+_MAX_GRADIENT_LINKS = 8
+
+
+@dataclass(frozen=True, slots=True)
+class Stop:
+    offset: float
+    rgb: Rgb
+    alpha: float
+
+
+@dataclass(frozen=True, slots=True)
+class Ink:
+    """A flat colour (one stop) or a gradient.
+
+    A gradient runs from 0 to 1 along x, or out from the origin, in the space that `axes` places
+    in the drawing: its origin, then the ends of its x and y axes.
+    """
+
+    stops: tuple[Stop, ...]
+    radial: bool = False
+    axes: Points | None = None
+
+    def recoloured(self, changes: dict[Rgb, Rgb]) -> "Ink":
+        stops = tuple(replace(stop, rgb=changes.get(stop.rgb, stop.rgb)) for stop in self.stops)
+        return replace(self, stops=stops)
+
+
+def rgb(text: str) -> Rgb:
+    colour = svg.Color(text)
+    return colour.red, colour.green, colour.blue
+
+
+def fraction(text: str) -> float:
+    return float(text[:-1]) / 100 if text.endswith("%") else float(text)
+
+
+def properties(element: Element) -> dict[str, str]:
+    """An element's attributes, overridden by its style attribute."""
+    pairs = (item.partition(":") for item in element.get("style", "").split(";"))
+    return element.attrib | {name.strip(): value.strip() for name, _, value in pairs if value}
+
+
+def link(element: Element) -> str:
+    target = element.get("href") or element.get("{http://www.w3.org/1999/xlink}href", "")
+    return target.removeprefix("#")
+
+
+def referenced(value: str, elements: dict[str, Element]) -> Element:
+    """The element that `url(#id)` names."""
+    name = value.partition("(")[2].partition(")")[0].strip("'\" ").removeprefix("#")
+    if name not in elements:
+        raise ValueError(f"{value} is not in this file")
+    return elements[name]
+
+
+def flat(colour: str, alpha: float, offset: float = 0) -> Stop:
+    return Stop(offset, rgb(colour), alpha * svg.Color(colour).opacity)
+
+
+def gradient(
+    element: Element, elements: dict[str, Element], alpha: float, matrix: svg.Matrix, shape: Points
+) -> Ink:
+    """The gradient as it lies on `shape`, whose own transform is `matrix`."""
+    if not element.tag.endswith("Gradient"):
+        raise ValueError("patterns are not drawn; use a flat colour or a gradient")
+    chain = [element]
+    while link(chain[-1]) in elements and len(chain) < _MAX_GRADIENT_LINKS:
+        chain.append(elements[link(chain[-1])])
+    values = {name: value for each in reversed(chain) for name, value in each.attrib.items()}
+    stops = tuple(
+        flat(
+            stop.get("stop-color", "black"),
+            alpha * fraction(stop.get("stop-opacity", "1")),
+            fraction(stop.get("offset", "0")),
+        )
+        for stop in map(properties, next((each for each in chain if len(each)), ()))
+    )
+    if not stops:
+        raise ValueError("its gradient has no stops")
+
+    def point(x: str, y: str, default: complex) -> complex:
+        return complex(
+            fraction(values.get(x, str(default.real))), fraction(values.get(y, str(default.imag)))
+        )
+
+    radial = element.tag.endswith("radialGradient")
+    origin = point("cx", "cy", 0.5 + 0.5j) if radial else point("x1", "y1", 0j)
+    along = fraction(values.get("r", "0.5")) if radial else point("x2", "y2", 1 + 0j) - origin
+    axes = np.array([origin, origin + along, origin + along * 1j], np.complex64)
+    axes = transformed(axes, svg.Matrix(values.get("gradientTransform", "")))
+    if values.get("gradientUnits") != "userSpaceOnUse":
+        own = transformed(shape, ~matrix)
+        box = svg.Matrix(np.ptp(own.real), 0, 0, np.ptp(own.imag), own.real.min(), own.imag.min())
+        axes = transformed(axes, box)
+    return Ink(stops, radial, transformed(axes, matrix))
+
+
+def colour_changes(manifest: Manifest) -> dict[Rgb, Rgb]:
+    """Each drawn tone's new colour: a family's shadows and highlights follow its first tone."""
+    changes = {}
+    for name, wanted in manifest.colours.items():
+        tones = [rgb(tone) for tone in manifest.palette[name]]
+        for tone in tones:
+            red, green, blue = map(_shade, tone, tones[0], rgb(wanted))
+            changes[tone] = red, green, blue
+    return changes
+
+
+def _shade(tone: int, base: int, wanted: int) -> int:
+    """As far from `wanted` towards black or white as `tone` is from `base`."""
+    if tone > base:
+        return round(255 - (255 - wanted) * (255 - tone) / (255 - base))
+    return round(wanted * tone / base) if base else wanted

@@ -1,0 +1,118 @@
+"""character.toml: how a character's drawing is coloured, framed and jointed."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
+
+from avatar.errors import AvatarError
+from avatar.rigs.vector.files import MAX_COORDINATE, read_text
+
+VERSION = 1
+
+
+def _hex_colour(text: str) -> str:
+    if len(text) != 7 or text[0] != "#" or text[1:].lower().strip("0123456789abcdef"):
+        raise ValueError(f'write a colour as "#RRGGBB", not "{text}"')
+    return text
+
+
+def _downwards(heights: tuple[float, float]) -> tuple[float, float]:
+    if heights[0] + 1 > heights[1]:
+        raise ValueError("give the upper (smaller) height first")
+    return heights
+
+
+Hex = Annotated[str, AfterValidator(_hex_colour)]
+Position = Annotated[float, Field(ge=-MAX_COORDINATE, le=MAX_COORDINATE)]
+Length = Annotated[float, Field(ge=1, le=MAX_COORDINATE)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Heights = Annotated[tuple[Position, Position], AfterValidator(_downwards)]
+Box = tuple[Position, Position, Length, Length]  # left, top, width, height
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Swing(_Table):
+    """A part that is held at the first height and hangs free at the second."""
+
+    between: Heights
+    hertz: float = Field(1.8, ge=0.2, le=10)
+    damping: float = Field(0.4, ge=0.05, le=0.95)
+    gravity: Share = 0.5
+    reach: Length = 30
+
+
+class Part(_Table):
+    """How a group or a path moves. What it leaves unsaid comes from the group around it."""
+
+    follows: Literal["head", "body", "backdrop"] = "body"
+    depth: Position = 0
+    round: Share = 1
+    joins_body: Heights | None = None
+    swing: Swing | None = None
+
+
+class Head(_Table):
+    centre: tuple[Position, Position]
+    radius: tuple[Length, Length]
+    depth: Length
+    pivot: tuple[Position, Position]
+
+
+class Body(_Table):
+    pivot: tuple[Position, Position]
+
+
+class Views(_Table):
+    head: Box
+    bust: Box
+    full: Box
+
+
+class Manifest(_Table):
+    version: int
+    description: str = ""
+    background: Hex = "#FFFFFF"
+    colours: dict[str, Hex] = {}
+    palette: dict[str, Annotated[list[Hex], Field(min_length=1)]] = {}
+    views: Views
+    head: Head
+    body: Body
+    parts: dict[str, Part] = {}
+
+    @model_validator(mode="after")
+    def _colours_are_in_the_palette(self) -> Self:
+        if unknown := sorted(self.colours.keys() - self.palette.keys()):
+            known = ", ".join(self.palette) or "nothing"
+            raise ValueError(f"[colours] sets {unknown[0]}, but [palette] names only {known}")
+        return self
+
+
+def read_manifest(file: Path) -> Manifest:
+    try:
+        table = tomllib.loads(read_text(file))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise AvatarError(f"{file} is not valid TOML: {error}") from error
+    if table.get("version") != VERSION:
+        raise AvatarError(
+            f"{file} has version {table.get('version', 'missing')}, and this release of avatar "
+            f"reads `version = {VERSION}`. Correct the line, or upgrade avatar."
+        )
+    try:
+        return Manifest.model_validate(table)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        place = ".".join(map(str, problem["loc"]))
+        reason = problem["msg"].removeprefix("Value error, ")
+        raise AvatarError(f"{file}: {place}{': ' if place else ''}{reason}.") from error

@@ -1,0 +1,193 @@
+"""Paints a character's shapes with Skia, given where their points are."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from avatar.errors import AvatarError
+from avatar.rigs import Colour, Framing, Pixels, Size
+from avatar.rigs.vector.character import Character
+from avatar.rigs.vector.drawing import Shape
+from avatar.rigs.vector.inks import Ink, Rgb, rgb
+from avatar.rigs.vector.keys import Weights
+from avatar.rigs.vector.manifest import Box
+from avatar.rigs.vector.outline import Points
+
+try:
+    import skia
+except ImportError as error:
+    raise AvatarError(
+        f"The drawing library skia-python cannot load ({error}). On Debian or Ubuntu run "
+        "`sudo apt-get install libegl1 libgl1`; elsewhere install your system's libEGL and libGL."
+    ) from error
+
+_CAPS = {"round": skia.Paint.kRound_Cap, "square": skia.Paint.kSquare_Cap}
+_JOINS = {"round": skia.Paint.kRound_Join, "bevel": skia.Paint.kBevel_Join}
+_HEADROOM = 0.3  # the share of a tall frame's spare height that goes above the head
+_INVISIBLE = 0.004
+
+
+@dataclass(slots=True)
+class Coat:
+    """One fill or stroke of one shape."""
+
+    index: int
+    path: skia.Path
+    paint: skia.Paint
+    alpha: float
+    clips: tuple[skia.Path, ...]
+    gradient: skia.Shader | None  # as it lies on the shape at rest
+    rest_bounds: skia.Rect
+
+
+class Painter:
+    def __init__(self, character: Character, framing: Framing) -> None:
+        self._character = character
+        self._box: Box = getattr(character.manifest.views, framing.view)
+        background: Colour = framing.background or (*rgb(character.manifest.background), 255)
+        self._opaque = background[3] == 255
+        self._background = self._colour(background[:3], background[3] / 255)
+        self._paths = [_path(shape) for shape in character.shapes]
+        self._pack_paths()
+        self._opacity = np.ones(len(self._paths), np.float32)
+        self.coats = self._coats(backdrop=framing.background is None)
+        self._gradients = [coat for coat in self.coats if coat.gradient]
+        self._visible = self.coats
+        self.resize(framing.size)
+
+    def resize(self, size: Size) -> None:
+        width, height = size
+        self._pixels: Pixels = np.zeros((height, width, 4), np.uint8)
+        if self._opaque:
+            self._surface = skia.Surface(self._pixels, skia.kN32_ColorType, skia.kPremul_AlphaType)
+        else:
+            self._surface = skia.Surface(
+                self._pixels, skia.kRGBA_8888_ColorType, skia.kUnpremul_AlphaType
+            )
+        self._canvas = self._surface.getCanvas()
+        left, top, box_width, box_height = self._box
+        scale = min(width / box_width, height / box_height)
+        top -= (height / scale - box_height) * _HEADROOM
+        top = min(top, self._character.floor - height / scale)
+        self._canvas.translate(width / 2 - (left + box_width / 2) * scale, -top * scale)
+        self._canvas.scale(scale, scale)
+
+    def arrange(self, points: Points, opacity: Weights) -> None:
+        self._words[self._slots] = points.view(np.float32)
+        for path, packed in self._packed:
+            path.readFromMemory(packed)
+        for coat in self._gradients:
+            stretch = skia.Matrix()
+            stretch.setRectToRect(coat.rest_bounds, coat.path.getBounds(), stretch.kFill_ScaleToFit)
+            coat.paint.setShader(coat.gradient.makeWithLocalMatrix(stretch))  # type: ignore[union-attr]
+        if (opacity != self._opacity).any():
+            now, before = opacity.tolist(), self._opacity.tolist()
+            for coat in self.coats:
+                if now[coat.index] != before[coat.index]:
+                    coat.paint.setAlphaf(coat.alpha * now[coat.index])
+            self._visible = [coat for coat in self.coats if now[coat.index] > _INVISIBLE]
+            self._opacity = opacity
+
+    def paint(self) -> Pixels:
+        canvas = self._canvas
+        canvas.clear(self._background)
+        canvas.save()
+        clips: tuple[skia.Path, ...] = ()
+        for coat in self._visible:
+            if coat.clips is not clips:
+                clips = coat.clips
+                canvas.restore()
+                canvas.save()
+                for clip in clips:
+                    canvas.clipPath(clip, True)
+            canvas.drawPath(coat.path, coat.paint)
+        canvas.restore()
+        return self._pixels
+
+    def _pack_paths(self) -> None:
+        """Lay every path's serialised form in one buffer.
+
+        A frame then writes all points with one assignment and reloads each path with one call,
+        where building the paths would take a call for each curve.
+        """
+        blobs = [bytes(path.serialize()) for path in self._paths]
+        buffer = memoryview(bytearray(b"".join(blobs)))
+        self._words = np.frombuffer(buffer, np.float32)
+        self._packed = []
+        slots, start = [], 0
+        for shape, path, blob in zip(self._character.shapes, self._paths, blobs, strict=True):
+            points = shape.outline.points
+            first = (start + blob.rindex(points.tobytes())) // 4
+            slots.append(np.arange(first, first + 2 * len(points)))
+            self._packed.append((path, buffer[start : start + len(blob)]))
+            start += len(blob)
+        self._slots = np.concatenate(slots)
+
+    def _coats(self, *, backdrop: bool) -> list[Coat]:
+        shapes = self._character.shapes
+        named = {shape.name: path for shape, path in zip(shapes, self._paths, strict=True)}
+        # One tuple for each set of clips, so that neighbours are seen to share it.
+        clips = {shape.clips: tuple(named[name] for name in shape.clips) for shape in shapes}
+        coats = []
+        for index, (shape, path) in enumerate(zip(shapes, self._paths, strict=True)):
+            if self._character.parts[index].follows == "backdrop" and not backdrop:
+                continue
+            for ink, paint in _paints(shape):
+                gradient = self._gradient(ink)
+                paint.setColor(
+                    self._colour(ink.stops[0].rgb, 1 if gradient else ink.stops[0].alpha)
+                )
+                bounds = skia.Rect(*path.getBounds())
+                coats.append(
+                    Coat(
+                        index, path, paint, paint.getAlphaf(), clips[shape.clips], gradient, bounds
+                    )
+                )
+        return coats
+
+    def _gradient(self, ink: Ink) -> skia.Shader | None:
+        if ink.axes is None or len(ink.stops) == 1:
+            return None
+        origin, across, down = ink.axes.tolist()
+        across, down = across - origin, down - origin
+        place = skia.Matrix.MakeAll(
+            across.real, down.real, origin.real, across.imag, down.imag, origin.imag, 0, 0, 1
+        )
+        colours = [self._colour(stop.rgb, stop.alpha) for stop in ink.stops]
+        offsets = [stop.offset for stop in ink.stops]
+        if ink.radial:
+            return skia.GradientShader.MakeRadial((0, 0), 1, colours, offsets, localMatrix=place)
+        return skia.GradientShader.MakeLinear([(0, 0), (1, 0)], colours, offsets, localMatrix=place)
+
+    def _colour(self, colour: Rgb, alpha: float) -> int:
+        # Skia's fastest blitters write only its native byte order. Where that is BGRA, painting
+        # with red and blue exchanged leaves RGBA in memory.
+        if self._opaque and skia.kN32_ColorType == skia.kBGRA_8888_ColorType:
+            colour = colour[::-1]
+        return int(skia.Color(*colour, round(255 * max(0.0, min(1.0, alpha)))))
+
+
+def _path(shape: Shape) -> skia.Path:
+    path = skia.Path()
+    numbers = iter(shape.outline.points.view(np.float32).tolist())
+    steps = {"M": (path.moveTo, 2), "C": (path.cubicTo, 6), "Z": (path.close, 0)}
+    for verb in shape.outline.verbs:
+        step, count = steps[verb]
+        step(*[next(numbers) for _ in range(count)])
+    if shape.even_odd:
+        path.setFillType(skia.PathFillType.kEvenOdd)
+    return path
+
+
+def _paints(shape: Shape) -> list[tuple[Ink, skia.Paint]]:
+    paints = [(shape.fill, skia.Paint(AntiAlias=True))] if shape.fill else []
+    if stroke := shape.stroke:
+        paint = skia.Paint(
+            AntiAlias=True,
+            Style=skia.Paint.kStroke_Style,
+            StrokeWidth=stroke.width,
+            StrokeCap=_CAPS.get(stroke.cap, skia.Paint.kButt_Cap),
+            StrokeJoin=_JOINS.get(stroke.join, skia.Paint.kMiter_Join),
+        )
+        paints.append((stroke.ink, paint))
+    return paints
