@@ -67,7 +67,7 @@ background_option = click.option(
     "--background",
     callback=parsed(parse_colour),
     metavar="COLOUR",
-    help="A colour name, '#rrggbb' or transparent.  [default: the character's; transparent in WebM]",
+    help="A colour name, '#rrggbb' or transparent.  [default: the character's; none in WebM]",
 )
 view_option = click.option(
     "--view", type=click.Choice(["head", "bust", "full"]), default="bust", show_default=True

@@ -51,7 +51,7 @@ class LiveLinkCsv(_Rows):
         super().__init__(path, fps)
         self._fps = fps
         shapes = [name[0].upper() + name[1:] for name in BLENDSHAPES]
-        self._file.write(",".join(["Timecode", "BlendshapeCount", *shapes, *_ROTATIONS]) + "\n")
+        self._file.write(",".join(["Timecode", "BlendShapeCount", *shapes, *_ROTATIONS]) + "\n")
 
     def write(self, frame: Frame) -> None:
         shapes, head, gaze = frame.pose.arkit(), frame.pose.head, frame.pose.gaze
