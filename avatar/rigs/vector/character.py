@@ -10,8 +10,9 @@ from avatar.rigs.vector.drawing import Shape, read_drawing
 from avatar.rigs.vector.files import MANIFEST, REST, checked_files, find_folder, key_files
 from avatar.rigs.vector.inks import Rgb, colour_changes
 from avatar.rigs.vector.keys import Keys
-from avatar.rigs.vector.manifest import Manifest, Part, read_manifest
+from avatar.rigs.vector.manifest import Manifest, Part
 from avatar.rigs.vector.skeleton import Skeleton
+from avatar.textfiles import read_toml
 
 _log = logging.getLogger(__name__)
 
@@ -36,7 +37,7 @@ def load_character(character: str | Path) -> Character:
 
 @lru_cache(maxsize=8)
 def _load(folder: Path, _stamps: object) -> Character:
-    manifest = read_manifest(folder / MANIFEST)
+    manifest = read_toml(folder / MANIFEST, Manifest)
     rest = read_drawing(folder / REST)
     for item in rest.left_out[:5]:
         _log.warning("%s: not drawn: %s.", folder / REST, item)

@@ -15,9 +15,10 @@ import svgelements as svg
 
 from avatar.errors import AvatarError
 from avatar.rigs.vector import inks
-from avatar.rigs.vector.files import MAX_COORDINATE, read_text
+from avatar.rigs.vector.files import MAX_COORDINATE, MAX_FILE_MB
 from avatar.rigs.vector.inks import Ink
 from avatar.rigs.vector.outline import SHAPES, Outline, trace
+from avatar.textfiles import read_text
 
 MAX_NESTING = 32
 MAX_SHAPES = 1000
@@ -76,7 +77,7 @@ class _Context:
 
 def read_drawing(file: Path, *, painted: bool = True) -> Drawing:
     """The file's visible shapes, bottom first. A key needs no paint and no clips."""
-    text = read_text(file)
+    text = read_text(file, MAX_FILE_MB)
     if "<!ENTITY" in text:
         raise AvatarError(f"{file} declares XML entities. Save it again as plain SVG.")
     try:

@@ -9,8 +9,8 @@ MANIFEST = "character.toml"
 REST = "rest.svg"
 KEYS = "keys"
 
-MAX_FILE_BYTES = 2_000_000
-MAX_FOLDER_BYTES = 20_000_000
+MAX_FILE_MB = 2
+MAX_FOLDER_MB = 10
 MAX_KEYS = 200
 MAX_COORDINATE = 100_000
 
@@ -32,8 +32,8 @@ def find_folder(character: str | Path) -> Path:
         return asset("characters") / character
     if path.exists():
         raise AvatarError(
-            f"{character} is not a character: expected a folder with a {MANIFEST}, or a .vrm, "
-            ".glb or .gltf file. `avatar new DIR` makes a folder to start from."
+            f"{character} is not a drawn character: expected a folder with a {MANIFEST}. "
+            "`avatar new DIR` makes a folder to start from."
         )
     raise AvatarError(
         f"No character named {character}. Use {' or '.join(character_names())}, or give the path "
@@ -46,7 +46,7 @@ def key_files(folder: Path) -> list[Path]:
 
 
 def checked_files(folder: Path) -> list[Path]:
-    """Every file that makes the character. None leads out of the folder or is too large."""
+    """Every file that makes the character. None leads out of the folder."""
     keys = key_files(folder)
     if len(keys) > MAX_KEYS:
         raise AvatarError(f"{folder / KEYS} has {len(keys)} keys; the limit is {MAX_KEYS}.")
@@ -58,21 +58,8 @@ def checked_files(folder: Path) -> list[Path]:
         # An installer may link the built-in files from its cache.
         if not file.resolve().is_relative_to(inside) and folder.parent != asset("characters"):
             raise AvatarError(f"{file} links outside {folder}. Put a copy in its place.")
-        if file.stat().st_size > MAX_FILE_BYTES:
-            raise AvatarError(
-                f"{file} is over {MAX_FILE_BYTES // 10**6} MB. Remove embedded pictures from it."
-            )
-    if sum(file.stat().st_size for file in files) > MAX_FOLDER_BYTES:
+    if sum(file.stat().st_size for file in files) > MAX_FOLDER_MB * 10**6:
         raise AvatarError(
-            f"{folder} is over {MAX_FOLDER_BYTES // 10**6} MB. Keep only moved paths in its keys."
+            f"{folder} is over {MAX_FOLDER_MB} MB. Keep only moved paths in its keys."
         )
     return files
-
-
-def read_text(file: Path) -> str:
-    try:
-        return file.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise AvatarError(f"{file} is not UTF-8 text. Save it again as UTF-8.") from error
-    except OSError as error:
-        raise AvatarError(f"Cannot read {file}: {error.strerror}.") from error

@@ -1,8 +1,7 @@
 """Keys: drawings of the face with one control, or two, at full strength.
 
-A key minus the rest drawing is a morph target. Targets add up, with two exceptions that keep any
-mix of them sound: a blink overrides whatever else moves the lids, and a viseme that closes the
-lips overrides whatever parts them.
+A key minus the rest drawing is a morph target. Targets add up, except on the lids: there a blink
+fades the others out, so that an eye shuts on the line that was drawn for it.
 """
 
 from dataclasses import dataclass, replace
@@ -14,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from avatar.errors import AvatarError
-from avatar.pose import BLENDSHAPES, VISEMES, Pose, sided
+from avatar.pose import BLENDSHAPES, VISEMES, Pose
 from avatar.rigs.vector.drawing import Drawing, read_drawing
 from avatar.rigs.vector.files import REST
 from avatar.rigs.vector.manifest import Head
@@ -29,9 +28,6 @@ _CONTROLS = (*VISEMES[1:], *BLENDSHAPES, *POSTURES)
 # These two name a direction, not a side of the face.
 _PAIRS = {name[:-4] for name in BLENDSHAPES if name.endswith("Left")} - {"jaw", "mouth"}
 _BLINKS = ("eyeBlinkLeft", "eyeBlinkRight")
-_PARTS_LIPS = sided(
-    dict.fromkeys(("jawOpen", "mouthFunnel", "mouthUpperUp", "mouthLowerDown", "tongueOut"), 1.0)
-)
 _MIDLINE_BLEND = 0.2  # of the head's radius, on each side
 _UNMOVED = 0.02  # editors round coordinates
 
@@ -55,7 +51,7 @@ class Keys:
         self.spans = [slice(*ends) for ends in pairwise(np.cumsum([0, *sizes]).tolist())]
         self._shape_of_point = np.repeat(np.arange(len(sizes)), sizes)
         across = (self.rest.real - head.centre[0]) / (head.radius[0] * _MIDLINE_BLEND)
-        left = smoothstep((across + 1) / 2)
+        left = smoothstep(across.astype(np.float32) / 2 + 0.5)
         self._sides = {"Left": left, "Right": 1 - left}
         self._targets: list[_Target] = []
         for file in sorted(files, key=lambda file: file.stem.count("+")):
@@ -73,9 +69,6 @@ class Keys:
     def _weights(self, pose: Pose) -> dict[str, float]:
         undrawn = {name: w for name, w in pose.visemes.items() if name not in self.controls}
         weights = replace(pose, visemes=undrawn).arkit()
-        closed = sum(pose.visemes.get(name, 0.0) for name in ("PP", "FF") if name not in undrawn)
-        for name in _PARTS_LIPS.keys() & weights.keys():
-            weights[name] *= max(0.0, 1 - closed)
         weights.update(pose.visemes)
         yaw, pitch = pose.head.yaw / FULL_TURN_DEGREES, pose.head.pitch / FULL_TURN_DEGREES
         turns = (min(1.0, max(0.0, amount)) for amount in (yaw, -yaw, pitch, -pitch))
@@ -95,8 +88,10 @@ class Keys:
 
     def _lid(self, blink: _Target) -> tuple[str, NDArray[np.intp], NDArray[np.intp]]:
         """The shapes that a blink moves, and their points."""
-        shapes = np.unique(self._shape_of_point[blink.span][blink.shift != 0])
-        return blink.controls[0], shapes, np.flatnonzero(np.isin(self._shape_of_point, shapes))
+        shapes = np.zeros(len(self.spans), np.bool_)
+        shapes[self._shape_of_point[blink.span][blink.shift != 0]] = True
+        points = np.flatnonzero(shapes[self._shape_of_point])
+        return blink.controls[0], np.flatnonzero(shapes), points
 
     def _add(self, file: Path) -> None:
         names = _control_names(file)
@@ -149,7 +144,7 @@ class Keys:
                 raise AvatarError(
                     f"{file}: path {shape.name} no longer matches {REST}: it has "
                     f"{shape.outline.nodes} nodes here and {rest.outline.nodes} there. A key may "
-                    f"move nodes, but not add, delete or join them. Copy the path from {REST} again."
+                    f"move nodes, but not add, delete or join them. Copy it from {REST} again."
                 )
             shift[self.spans[index]] = shape.outline.points - rest.outline.points
             fade[index] = shape.opacity - rest.opacity

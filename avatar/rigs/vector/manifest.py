@@ -1,22 +1,18 @@
 """character.toml: how a character's drawing is coloured, framed and jointed."""
 
-import tomllib
-from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    ConfigDict,
-    Field,
-    ValidationError,
-    model_validator,
-)
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
-from avatar.errors import AvatarError
-from avatar.rigs.vector.files import MAX_COORDINATE, read_text
+from avatar.rigs.vector.files import MAX_COORDINATE
 
 VERSION = 1
+
+
+def _known_version(version: int) -> int:
+    if version != VERSION:
+        raise ValueError(f"this release reads version {VERSION}; upgrade avatar to read {version}")
+    return version
 
 
 def _hex_colour(text: str) -> str:
@@ -81,7 +77,7 @@ class Views(_Table):
 
 
 class Manifest(_Table):
-    version: int
+    version: Annotated[int, AfterValidator(_known_version)]
     description: str = ""
     background: Hex = "#FFFFFF"
     colours: dict[str, Hex] = {}
@@ -97,22 +93,3 @@ class Manifest(_Table):
             known = ", ".join(self.palette) or "nothing"
             raise ValueError(f"[colours] sets {unknown[0]}, but [palette] names only {known}")
         return self
-
-
-def read_manifest(file: Path) -> Manifest:
-    try:
-        table = tomllib.loads(read_text(file))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise AvatarError(f"{file} is not valid TOML: {error}") from error
-    if table.get("version") != VERSION:
-        raise AvatarError(
-            f"{file} has version {table.get('version', 'missing')}, and this release of avatar "
-            f"reads `version = {VERSION}`. Correct the line, or upgrade avatar."
-        )
-    try:
-        return Manifest.model_validate(table)
-    except ValidationError as error:
-        problem = error.errors()[0]
-        place = ".".join(map(str, problem["loc"]))
-        reason = problem["msg"].removeprefix("Value error, ")
-        raise AvatarError(f"{file}: {place}{': ' if place else ''}{reason}.") from error

@@ -1,0 +1,49 @@
+"""`avatar sheet`."""
+
+from contextlib import closing
+from pathlib import Path
+
+import click
+
+from avatar.cli import options
+from avatar.rigs import Colour, Framing, Size, View, load_rig
+
+
+@click.command()
+@options.character_option
+@click.option(
+    "-o",
+    "--output",
+    type=options.PATH,
+    default="sheet.png",
+    show_default=True,
+    metavar="FILE",
+    help="Write .png or .jpg.",
+)
+@click.option(
+    "--size",
+    callback=options.parsed(options.parse_size),
+    default="256x256",
+    show_default=True,
+    metavar="WxH",
+    help="The size of each picture.",
+)
+@options.background_option
+@options.view_option
+@options.vocabulary_option
+def sheet(
+    character: str,
+    output: Path,
+    size: Size,
+    background: Colour | None,
+    view: View,
+    vocabulary: Path | None,
+) -> None:
+    """Draw every expression, intensity, viseme and gesture of a character."""
+    from avatar.outputs.sheet import write_sheet
+    from avatar.vocabulary import Vocabulary
+
+    words = Vocabulary.load(vocabulary)
+    with closing(load_rig(character, Framing(size, background, view))) as rig:
+        write_sheet(rig, words, output)
+    click.echo(f"Wrote {output}", err=True)
