@@ -111,3 +111,26 @@ output_options = together(
         help="Write .mp4, .webm, .gif, .jsonl (curves) or .csv (ARKit). May be repeated.",
     ),
 )
+
+# Named as the arguments of avatar.devices.card.open_card.
+_DEVICE = "NUMBER_OR_NAME"
+speaker_options = together(
+    click.option("--speaker", metavar=_DEVICE, help="See `avatar devices`."),
+    click.option(
+        "--audio-offset",
+        "offset_s",
+        type=click.FloatRange(-1000, 1000),
+        default=0,
+        callback=lambda ctx, parameter, ms: ms / 1000,
+        metavar="MS",
+        help="Delay the face, for speakers that lag. Bluetooth needs about 150.",
+    ),
+)
+microphone_option = click.option("--microphone", metavar=_DEVICE, help="See `avatar devices`.")
+echo_option = click.option(
+    "--no-echo-cancellation",
+    "cancel_echo",
+    flag_value=False,
+    default=True,
+    help="Leave the microphone's sound as it is, as with headphones.",
+)

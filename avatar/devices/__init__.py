@@ -1,0 +1,1 @@
+"""Speakers and microphones, and the sources that run on their clock."""

@@ -1,0 +1,217 @@
+"""Speakers, a microphone and the clock that they share. Every method is safe on any thread."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Self
+
+from avatar.audio import SoundQueue, check_rate
+from avatar.devices.base import RATE, Device, Microphone, Speaker
+from avatar.devices.capture import Capture
+from avatar.devices.clock import DeviceClock
+from avatar.errors import AvatarError
+from avatar.timeline import DIRECTIONS, LOOKAHEAD_S, Samples, Sound
+
+log = logging.getLogger(__name__)
+
+MAX_OFFSET_S = 1.0
+_CUSHION_S = 0.03  # before a new run of sound, so that its next piece may come this late
+_STALL_S = 0.5  # sound is late after a shorter stall; after a longer one it is skipped
+_GONE_S = 1.5
+_WATCH_S = 0.1
+_CLOSING_S = 2.0
+
+
+@dataclass
+class _Line:
+    """A device, and when it last called back."""
+
+    device: Device
+    start: Callable[[], None]
+    seen: float = 0.0
+    tried: float = 0.0
+    lost: bool = False
+
+
+class SoundCard:
+    """Open it with `with`. With no devices it is silent, and runs on the monotonic clock.
+
+    `offset_s` is how much later sound is heard than the speaker says, as over Bluetooth.
+    """
+
+    def __init__(
+        self,
+        speaker: Speaker | None = None,
+        microphone: Microphone | None = None,
+        *,
+        offset_s: float = 0.0,
+        cancel_echo: bool = True,
+        wall: Callable[[], float] = time.perf_counter,
+    ) -> None:
+        if not abs(offset_s) <= MAX_OFFSET_S:
+            raise AvatarError(
+                f"An audio offset is at most {MAX_OFFSET_S * 1000:.0f} ms either way."
+            )
+        self.muted = False
+        self._wall = wall
+        self._delay = offset_s + speaker.latency_s if speaker else 0.0
+        self._queues = {direction: SoundQueue(RATE) for direction in DIRECTIONS}
+        self._clock: DeviceClock | None = None
+        self._echo = None
+        if speaker and microphone and cancel_echo:
+            from avatar.devices.echo import EchoCanceller
+
+            self._echo = EchoCanceller()
+        self._capture = Capture(self._echo) if microphone else Capture(None, overdue_s=0.0)
+        self._speaker = speaker and _Line(speaker, lambda: speaker.start(self._pull))
+        self._microphone = microphone and _Line(microphone, lambda: microphone.start(self._push))
+        self._lock, self._listening = threading.RLock(), threading.Lock()
+        self._closed = threading.Event()
+        self._watchers: list[threading.Thread] = []
+
+    @property
+    def status(self) -> str:
+        """What the user should know: "muted", "no speaker", "no microphone", or nothing."""
+        lines = {"no speaker": self._speaker, "no microphone": self._microphone}
+        faults = [fault for fault, line in lines.items() if line and line.lost]
+        return ", ".join(["muted"] * self.muted + faults)
+
+    def now(self) -> float:
+        """The position of the sound being heard, in seconds from opening. It never goes back."""
+        with self._lock:
+            return max(0.0, self._clock.read(self._wall())) if self._clock else 0.0
+
+    def play(self, sound: Sound) -> Sound:
+        """Queue sound, and return it with its place on the timeline: give that to the face.
+
+        Untimed sound follows the sound before it with no seam if it comes in time. Otherwise it
+        is heard as soon as the mouth can be ready.
+        """
+        check_rate(sound.rate)
+        with self._lock:
+            self._skip_unplayed()
+            queue, at = self._queues[sound.direction], sound.at
+            if at is None:
+                at, sent = queue.end, queue.position / RATE
+                if at <= max(sent, self.now()):
+                    at = max(sent, self.now() + LOOKAHEAD_S) + _CUSHION_S
+            if len(sound.samples):
+                queue.add(sound.samples, sound.rate, at)
+        return replace(sound, at=at)
+
+    def queued_s(self) -> float:
+        """How long until the last of the agent's sound has been heard."""
+        with self._lock:
+            return max(0.0, self._queues["output"].end - self.now())
+
+    def clear(self) -> None:
+        """Drop the agent's sound that has not reached the device."""
+        with self._lock:
+            self._skip_unplayed()
+            self._queues["output"].clear()
+
+    def listen(self) -> list[Sound]:
+        """The user's sound since the last call, in timed blocks of 20 ms at 48 kHz.
+
+        It never blocks and never dries up: muted or with no microphone, the blocks are zeros.
+        """
+        with self._listening:
+            return self._capture.take(self.now())
+
+    def toggle_mute(self) -> None:
+        self.muted = self._microphone is not None and not self.muted
+
+    def __enter__(self) -> Self:
+        try:
+            for line in filter(None, (self._microphone, self._speaker)):
+                self._start(line)
+        except BaseException:
+            self.__exit__()
+            raise
+        with self._lock:
+            self._clock = self._clock or DeviceClock(self._wall(), -self._delay)
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._closed.set()
+        for watcher in self._watchers:
+            watcher.join(_CLOSING_S)
+
+    def _start(self, line: _Line) -> None:
+        line.start()
+        line.seen = line.tried = self._wall()
+        self._watchers.append(threading.Thread(target=self._watch, args=[line], daemon=True))
+        self._watchers[-1].start()
+
+    def _watch(self, line: _Line) -> None:
+        """On a thread of its own, because stopping a device that has gone can block."""
+        while not self._closed.wait(_WATCH_S):
+            if line.lost and line.seen > line.tried:
+                line.lost = False
+                log.info("Found %s again.", line.device.name)
+            if self._wall() - max(line.seen, line.tried) > _GONE_S:
+                if not line.lost:
+                    log.warning("Lost %s. Going on without it until it is back.", line.device.name)
+                line.lost = True
+                line.device.stop()
+                try:
+                    line.start()
+                except AvatarError as error:
+                    log.debug("%s", error)
+                line.tried = self._wall()
+        line.device.stop()
+
+    def _pull(self, count: int) -> Samples:
+        assert self._speaker is not None
+        with self._lock:
+            self._skip_unplayed(count)
+            wall = self._speaker.seen = self._wall()
+            agent, user = self._queues["output"], self._queues["input"]
+            block = agent.read(count) + user.read(count)
+            heard = agent.position / RATE - self._delay
+            self._clock = self._clock or DeviceClock(wall, heard)
+            self._clock.report(wall, heard)
+        if self._echo:
+            self._echo.played(block)
+        return block
+
+    def _push(self, samples: Samples) -> None:
+        assert self._microphone is not None
+        self._microphone.seen = self._wall()
+        self._capture.push(samples, self.now() - self._microphone.device.latency_s, self.muted)
+
+    def _skip_unplayed(self, wanted: int = 0) -> None:
+        """With no speaker taking sound, the clock runs on and takes it instead."""
+        if self._clock is None:
+            return
+        due = self._clock.read(self._wall()) + self._delay
+        if self._speaker and self._wall() - self._speaker.seen < _STALL_S:
+            return
+        for queue in self._queues.values():
+            queue.position = max(queue.position, round(due * RATE) - wanted)
+            queue.read(0)
+
+
+def open_card(
+    speaker: str | int | None = None,
+    microphone: str | int | None = None,
+    *,
+    play: bool = True,
+    listen: bool = False,
+    offset_s: float = 0.0,
+    cancel_echo: bool = True,
+) -> SoundCard:
+    """A card on this machine's devices, by number or part of a name; None is the default one.
+
+    With no default speaker it is silent, and says so. Any other absent device is an error.
+    """
+    from avatar.devices.system import SystemMicrophone, SystemSpeaker
+
+    output = SystemSpeaker(speaker) if play else None
+    recorder = SystemMicrophone(microphone) if listen else None
+    if output and speaker is None and not output.works():
+        log.warning("There is no sound device, so this plays silently. See `avatar devices`.")
+        output = None
+    return SoundCard(output, recorder, offset_s=offset_s, cancel_echo=cancel_echo)

@@ -1,0 +1,43 @@
+"""Takes the speakers' sound back out of the microphone's."""
+
+import numpy as np
+from pywebrtc_audio import AudioProcessor
+
+from avatar.devices.base import RATE
+from avatar.timeline import Samples
+
+_HISTORY = 8 * RATE
+# The reference trails what was last sent to the speakers, so that it exists when it is needed,
+# by less than their buffer, so that it still comes before its echo.
+_TRAIL = RATE * 30 // 1000
+_PATIENCE = 50  # blocks in a row out of step, before the reference is moved
+
+
+class EchoCanceller:
+    """`played` is called on the speaker's thread, and `cancel` on any one other."""
+
+    def __init__(self) -> None:
+        self._processor = AudioProcessor(sample_rate=RATE, echo_cancellation=True)
+        self._history = np.zeros(_HISTORY, np.float32)
+        self.sent = 0  # samples played so far
+        self._cursor: int | None = None
+        self._out_of_step = 0
+
+    def played(self, block: Samples) -> None:
+        self._history[np.arange(self.sent, self.sent + len(block)) % _HISTORY] = block
+        self.sent += len(block)
+
+    def cancel(self, near: Samples, sent: int) -> Samples:
+        """Clean a multiple of 10 ms, which was recorded when `sent` samples had been played."""
+        wanted = sent - _TRAIL - len(near)
+        # Each move makes the canceller learn the room again, so jitter alone must not cause one.
+        adrift = self._cursor is not None and abs(self._cursor - wanted) > _TRAIL
+        self._out_of_step = self._out_of_step + 1 if adrift else 0
+        if self._cursor is None or self._out_of_step > _PATIENCE:
+            self._cursor, self._out_of_step = wanted, 0
+        places = np.arange(self._cursor, self._cursor + len(near))
+        far = self._history.take(places % _HISTORY)
+        far[places >= self.sent] = 0
+        self._cursor += len(near)
+        clean: Samples = self._processor.process(near, far)
+        return clean
