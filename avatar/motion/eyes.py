@@ -18,6 +18,7 @@ _GAZE_RHYTHM: dict[Stance, tuple[float, float]] = {
     "speaking": (4.8, 1.1), "listening": (9.0, 0.7), "thinking": (9.0, 0.7), "idle": (6.0, 1.3),
 }  # fmt: skip
 _HEAD_FOLLOWS = 0.3
+_SHORTEST_GLANCE_S = 0.5  # a shorter one looks like a twitch
 
 
 class Blinks:
@@ -51,15 +52,15 @@ class Glances:
     def __init__(self, random: Random, blinks: Blinks) -> None:
         self._random, self._blinks = random, blinks
         self._eyes, self._head = Springs(), Springs()
-        self._away = False
+        self._away, self._shifted = False, 0.0
         self._centre = (0.0, 0.0)
         self._next_shift = random.uniform(3.0, 6.0)
         self._next_saccade = random.uniform(0.5, 1.5)
 
     def tick(self, now: float, turns: Turns) -> None:
-        if self._away and turns.user.began:
+        if turns.user.began:
             self.attend(now)
-        elif not self._away and turns.agent.began and self._next_shift - now < 1.5:
+        elif not self._away and turns.agent.began and self._next_shift - now < 0.8:
             self._next_shift = now  # people look away as they start a phrase
         if now >= self._next_shift:
             self._shift(now, turns.stance)
@@ -74,14 +75,17 @@ class Glances:
 
     def attend(self, now: float) -> None:
         """Meet the other's eyes, and stay there for a moment."""
-        self._next_shift = now if self._away else max(self._next_shift, now + 1.6)
+        if self._away:
+            self._next_shift = min(self._next_shift, max(now, self._shifted + _SHORTEST_GLANCE_S))
+        else:
+            self._next_shift = max(self._next_shift, now + 1.6)
 
     def add_to(self, channels: Channels, now: float) -> None:
         add(channels, self._eyes.at(now))
         add(channels, self._head.at(now))
 
     def _shift(self, now: float, stance: Stance) -> None:
-        self._away = not self._away
+        self._away, self._shifted = not self._away, now
         self._next_shift = now + _GAZE_RHYTHM[stance][self._away] * self._random.uniform(0.6, 1.4)
         self._next_saccade = now
         yaw = pitch = 0.0

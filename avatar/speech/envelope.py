@@ -14,21 +14,26 @@ RATE = 16_000
 HOP = 160
 HOP_S = HOP / RATE
 
-_WINDOW = 512
-_FFT = 768  # leaves room for the longest pitch period without wrapping round
+_WINDOW = 640  # long enough to resolve the harmonics of a deep voice
+_FFT = 1024  # leaves room for the longest pitch period without wrapping round
 _TAPER = np.hanning(_WINDOW).astype(np.float32)
 _HERTZ = np.fft.rfftfreq(_FFT, 1 / RATE)[: _FFT // 4]
-_BAND = np.interp(_HERTZ, (80, 250, 3000, 4000), (0, 1, 1, 0.3)).astype(np.float32)
-_POWER = (2 * _BAND**2 / _FFT / np.sum(_TAPER**2)).astype(np.float32)
-_PERIODS = np.arange(RATE // 500, RATE // 70, 2) / RATE
-_COSINES = (_BAND[:, None] * np.cos(2 * np.pi * np.outer(_HERTZ, _PERIODS))).astype(np.float32)
+_SPEECH_BAND = np.interp(_HERTZ, (80, 250, 3000, 4000), (0, 1, 1, 0.1))
+_POWER = (2 * _SPEECH_BAND / _FFT / (_TAPER @ _TAPER)).astype(np.float32)
+_PITCH_BAND = np.interp(_HERTZ, (60, 400, 1800, 2600), (0, 1, 1, 0)).astype(np.float32)
+_LAGS = np.arange(RATE // 500, RATE // 70)
+# The taper weakens long lags. Making up for only half of that keeps octave errors rare.
+_TAPER_LOSS = np.sqrt(np.correlate(_TAPER, _TAPER, "full")[_WINDOW - 1 + _LAGS] / (_TAPER @ _TAPER))
+_COSINES = (
+    _PITCH_BAND[:, None] * np.cos(2 * np.pi * np.outer(_HERTZ, _LAGS / RATE)) / _TAPER_LOSS
+).astype(np.float32)
 
 _SILENT_POWER = 10 ** (-72 / 10)
 _QUIETEST_PEAK = 10 ** (-55 / 10)
 _PEAK_DECAY = 10 ** (-4 / 10 * HOP_S)  # 4 dB for each second of speech
-_VOICED = 0.3  # periodicity that noise seldom reaches
-_CONSONANT_HOPS = 25  # how long unvoiced sound counts as speech after a vowel
-_OVER_NOISE = 2.5
+_VOICED = 0.25  # periodicity that noise seldom reaches
+_CONSONANT_HOPS = 40  # how long unvoiced sound counts as speech after a vowel
+_OVER_NOISE = 4.0
 _STEADY_BLOCK_HOPS, _STEADY_BLOCKS = 25, 10  # a sound that never dips in 2.5 s is background
 
 
@@ -49,7 +54,6 @@ class Envelope:
         self._noise = 0.0
         self._peak = _QUIETEST_PEAK
         self._dips = deque([0.0], maxlen=_STEADY_BLOCKS)
-        self._steady = 0.0
         self._dip = math.inf
         self._hops = 0
         self._voiced_run = 0
@@ -65,7 +69,7 @@ class Envelope:
         spectrum = np.abs(np.fft.rfft(windows * _TAPER, _FFT)[:, : len(_HERTZ)])
         # Correlating magnitudes, not powers, keeps a rumble or one formant from passing for pitch.
         correlation = spectrum @ _COSINES
-        periodicity = correlation.max(1) / (spectrum @ _BAND + 1e-12)
+        periodicity = correlation.max(1) / (spectrum @ _PITCH_BAND + 1e-12)
         power = (spectrum * spectrum) @ _POWER
         measures = power.tolist(), periodicity.tolist(), correlation.argmax(1).tolist()
         return list(map(self._follow, *measures))
@@ -75,20 +79,21 @@ class Envelope:
         self._dip = min(self._dip, power)
         if self._hops % _STEADY_BLOCK_HOPS == 0:
             self._dips.append(self._dip)
-            self._steady, self._dip = min(self._dips), math.inf
-        floor = _OVER_NOISE * max(self._noise, self._steady) + _SILENT_POWER
+            between_words = self._since_vowel >= _CONSONANT_HOPS
+            noise = self._dip if between_words else min(self._noise, self._dip)
+            self._noise, self._dip = max(noise, min(self._dips)), math.inf
+        floor = _OVER_NOISE * self._noise + _SILENT_POWER
 
         voiced = periodicity > _VOICED and power > floor
         self._voiced_run = self._voiced_run + 1 if voiced else 0
         self._since_vowel = 0 if self._voiced_run >= 2 else self._since_vowel + 1
         speaking = self._since_vowel < _CONSONANT_HOPS and power > floor
-        if power < self._noise or self._since_vowel >= _CONSONANT_HOPS:
-            self._noise += 0.04 * (power - self._noise)
+        self._noise = min(self._noise, 2 * power)
         if not speaking:
             return SILENCE
         self._peak = max(power, self._peak * _PEAK_DECAY, _QUIETEST_PEAK)
         level = ((power - floor) / self._peak) ** 0.35
-        return Voice(level, True, float(1 / _PERIODS[period]) if voiced else 0.0)
+        return Voice(level, True, RATE / int(_LAGS[period]) if voiced else 0.0)
 
 
 class EnvelopeMouth:
