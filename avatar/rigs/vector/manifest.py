@@ -21,9 +21,9 @@ def _hex_colour(text: str) -> str:
     return text
 
 
-def _downwards(heights: tuple[float, float]) -> tuple[float, float]:
-    if heights[0] + 1 > heights[1]:
-        raise ValueError("give the upper (smaller) height first")
+def _apart(heights: tuple[float, float]) -> tuple[float, float]:
+    if abs(heights[1] - heights[0]) < 1:
+        raise ValueError("give two different heights")
     return heights
 
 
@@ -31,7 +31,7 @@ Hex = Annotated[str, AfterValidator(_hex_colour)]
 Position = Annotated[float, Field(ge=-MAX_COORDINATE, le=MAX_COORDINATE)]
 Length = Annotated[float, Field(ge=1, le=MAX_COORDINATE)]
 Share = Annotated[float, Field(ge=0, le=1)]
-Heights = Annotated[tuple[Position, Position], AfterValidator(_downwards)]
+Heights = Annotated[tuple[Position, Position], AfterValidator(_apart)]
 Box = tuple[Position, Position, Length, Length]  # left, top, width, height
 
 
@@ -40,7 +40,7 @@ class _Table(BaseModel):
 
 
 class Swing(_Table):
-    """A part that is held at the first height and hangs free at the second."""
+    """A part that is held at the first height and moves freely at the second."""
 
     between: Heights
     hertz: float = Field(1.8, ge=0.2, le=10)
