@@ -117,6 +117,10 @@ class Face:
                 raise AvatarError(f"There is no {question} {choice!r}. Use {', '.join(choices)}.")
         self._engine.react(reaction)
 
+    def flush(self) -> None:
+        """Say that the agent's sound ends here for now, so that the mouth closes right on time."""
+        self._engine.tracks["output"].flush()
+
     def interrupt(self) -> None:
         """Drop the agent's unheard sound, and the reactions to its unheard words."""
         self.feed(Interruption())
@@ -153,6 +157,7 @@ class Face:
 
     def frames(self) -> Iterator[Frame]:
         """Frames until the queued sound has played and the mouth has shut."""
+        self.flush()
         while self.next_time < max(queue.end for queue in self._audio.values()) + _CLOSING_S:
             yield self.frame()
 

@@ -18,8 +18,10 @@ def frames(source: Source, face: Face) -> Iterator[Frame]:
         at = _await_frame(source, face) if isinstance(source, RealTimeSource) else face.next_time
         for happening in source.take(at + reach):
             face.feed(happening)
-        if source.ended_at is not None and max(at, face.next_time) >= source.ended_at - 1e-9:
-            return
+        if source.ended_at is not None:
+            face.flush()
+            if max(at, face.next_time) >= source.ended_at - 1e-9:
+                return
         if at >= face.next_time:
             yield face.frame(at)
 

@@ -19,7 +19,7 @@ _BT709 = 1  # in ITU-T H.273's tables of matrices and primaries
 _SRGB_TRANSFER = 13
 _ENCODER_THREADS = 4  # each holds frames of its own, so more cost memory for little speed
 _AUDIO_RATE = 48_000
-_GIF_MAX_FPS = 50  # browsers slow a faster GIF down
+_GIF_MAX_FPS = Fraction(50)  # browsers slow a faster GIF down
 
 
 class ColourConverter:
@@ -42,8 +42,8 @@ class ColourConverter:
 class _Movie:
     container: ClassVar[tuple[str, dict[str, str]]]
     video: ClassVar[tuple[str, dict[str, str]]]
+    audio: ClassVar[tuple[str, dict[str, str]]]
     pixel_format: ClassVar[str]
-    audio_codec: ClassVar[str]
 
     def __init__(self, path: Path, fps: Fraction) -> None:
         (kind, muxing), (codec, encoding) = self.container, self.video
@@ -54,9 +54,9 @@ class _Movie:
         context.colorspace = context.color_primaries = _BT709
         context.color_trc, context.color_range = _SRGB_TRANSFER, ColorRange.MPEG
         context.thread_type, context.thread_count = "FRAME", _ENCODER_THREADS
-        self._audio = cast(
-            av.AudioStream, self._file.add_stream(self.audio_codec, _AUDIO_RATE, layout="mono")
-        )
+        codec, encoding = self.audio
+        self._audio = cast(av.AudioStream, self._file.add_stream(codec, _AUDIO_RATE, encoding))
+        self._audio.layout = "mono"
         self._audio.bit_rate = 96_000
         self._colours = ColourConverter(self.pixel_format)
         self._first: int | None = None
@@ -91,7 +91,7 @@ class Mp4(_Movie):
     container = ("mp4", {"movflags": "+faststart"})
     video = ("libx264", {"preset": "veryfast", "crf": "20"})
     pixel_format = "yuv420p"
-    audio_codec = "aac"
+    audio = ("aac", {"aac_coder": "fast"})
 
     def _begin(self, pixels: Pixels) -> None:
         height, width, _ = pixels.shape
@@ -107,7 +107,7 @@ class WebM(_Movie):
     container = ("webm", {})
     video = ("libvpx-vp9", {"deadline": "realtime", "cpu-used": "8", "crf": "26", "b": "0"})
     pixel_format = "yuva420p"
-    audio_codec = "libopus"
+    audio = ("libopus", {"compression_level": "5"})
 
 
 class Gif:
@@ -115,20 +115,21 @@ class Gif:
 
     def __init__(self, path: Path, fps: Fraction) -> None:
         self._file = av.open(str(path), "w", "gif")
-        self._stream = self._file.add_stream("gif", fps)
+        rate = min(fps, _GIF_MAX_FPS)
+        self._stream = self._file.add_stream("gif", rate)
         self._stream.pix_fmt = "pal8"
-        self._tick = 1 / fps
+        self._tick, self._slots_per_frame = 1 / rate, rate / fps
         self._graph: av.filter.Graph | None = None
         self._slot = -1
 
     def write(self, frame: Frame) -> None:
-        slot = int(frame.index * self._tick * _GIF_MAX_FPS)
+        slot = int(frame.index * self._slots_per_frame)
         if slot == self._slot:
             return
         self._slot = slot
         if self._graph is None:
             self._graph = self._begin(frame)
-        self._pictures.push(self._picture(frame.borrow_pixels(), frame.index - self._first))
+        self._pictures.push(self._picture(frame.borrow_pixels(), slot - self._first))
         self._drain()
 
     def finish(self) -> None:
@@ -147,7 +148,7 @@ class Gif:
         poses = [replace(frame.pose, visemes={v: 1.0}, blendshapes=beaming) for v in ("aa", "E")]
         sample = np.vstack([frame.draw(pose).copy() for pose in (*poses, frame.pose)])
         height, width = len(sample) // 3, sample.shape[1]
-        self._first, self._stream.height, self._stream.width = frame.index, height, width
+        self._first, self._stream.height, self._stream.width = self._slot, height, width
 
         graph = av.filter.Graph()
         self._pictures, samples = (

@@ -28,7 +28,7 @@ _COSINES = (
     _PITCH_BAND[:, None] * np.cos(2 * np.pi * np.outer(_HERTZ, _LAGS / RATE)) / _TAPER_LOSS
 ).astype(np.float32)
 
-_SILENT_POWER = 10 ** (-72 / 10)
+_SILENT_POWER = 10 ** (-78 / 10)
 _QUIETEST_PEAK = 10 ** (-55 / 10)
 _PEAK_DECAY = 10 ** (-4 / 10 * HOP_S)  # 4 dB for each second of speech
 _VOICED = 0.25  # periodicity that noise seldom reaches

@@ -31,7 +31,7 @@ class Track:
         self._queue = SoundQueue(RATE)
         self._envelope = Envelope()
         self._voices: deque[Voice] = deque()
-        self._voice, self._voices_taken = SILENCE, 0
+        self._voices_taken = 0
         self._mouth = [1.0] + [0.0] * (len(VISEMES) - 1)
         self._awaiting_more = False
 
@@ -56,9 +56,13 @@ class Track:
             self._queue.add(sound.samples, sound.rate, at)
             self._awaiting_more = True
 
+    def flush(self) -> None:
+        """Take what follows the queued sound for silence, without waiting to see."""
+        self._awaiting_more = False
+
     def clear(self) -> None:
         self._queue.clear()
-        self._awaiting_more = False
+        self.flush()
 
     def advance(self, now: float) -> None:
         lookahead, patience = (DELAY_HOPS, 0.0) if self._lipsync else (0, _USER_PATIENCE_S)
@@ -75,12 +79,13 @@ class Track:
                 self._mouth = self._lipsync.shapes(hops, voices)[-1].tolist()
 
     def voice(self, hop: int) -> Voice:
-        """The voice at the start of a hop, or the newest that is known. Ask in order."""
+        """The voice at a hop; if several came late, the loudest of them. Ask for each in turn."""
         wanted = hop + (_VOICE_LEAD_HOPS if self._lipsync else 0)
+        loudest = SILENCE
         while self._voices and self._voices_taken < wanted:
-            self._voice = self._voices.popleft()
+            loudest = max(loudest, self._voices.popleft())
             self._voices_taken += 1
-        return self._voice
+        return loudest
 
     def visemes(self) -> dict[str, float]:
         """The mouth at the time last advanced to."""

@@ -1,0 +1,128 @@
+import re
+import runpy
+from pathlib import Path
+
+import av
+import numpy as np
+import pytest
+
+from avatar import AvatarError, Face
+from avatar.audio import to_pcm16
+from tests.conversation import RATE, opening, silence, speech, write_wav
+
+
+def small_face(**settings):
+    return Face(**{"size": (64, 64), "decider": "live"} | settings)
+
+
+def sound_of(frames):
+    return np.concatenate([frame.audio for frame in frames])
+
+
+def test_the_readme_example_makes_a_video(tmp_path, monkeypatch):
+    readme = (Path(__file__).parent.parent / "README.md").read_text(encoding="utf-8")
+    example = re.search(r"```python\n(.*?)```", readme, re.DOTALL)[1]
+    assert len(example.splitlines()) <= 10
+    monkeypatch.chdir(tmp_path)
+    write_wav("speech.wav", speech(0.5, 24_000), 24_000)
+    Path("example.py").write_text(example)
+    runpy.run_path("example.py")
+    with av.open("face.mp4") as video:
+        assert video.streams.video[0].frames >= 15
+
+
+@pytest.mark.parametrize("size", [1, 333, 4801])
+def test_pcm_may_be_cut_anywhere(size):
+    pcm = to_pcm16(speech(0.3, 24_000)).tobytes()
+    chunks = [piece for n in range(0, len(pcm), size) for piece in (pcm[n : n + size], b"")]
+    whole, cut = (list(small_face().animate(stream, 24_000)) for stream in ([pcm], chunks))
+    np.testing.assert_allclose(sound_of(cut), sound_of(whole), atol=1e-6)
+    assert [opening(f.pose) for f in cut] == pytest.approx(
+        [opening(f.pose) for f in whole], abs=0.01
+    )
+
+
+def test_bytes_integers_floats_and_stereo_are_the_same_sound():
+    pcm = to_pcm16(speech(0.2))
+    expected = sound_of(small_face().animate([pcm / 32768], RATE))
+    assert np.abs(expected).max() > 0.1
+    stereo = np.stack([pcm, pcm], axis=1)
+    for audio, channels in [(pcm, 1), (pcm.tobytes(), 1), (stereo, 1), (stereo.tobytes(), 2)]:
+        np.testing.assert_array_equal(
+            sound_of(small_face().animate([audio], RATE, channels)), expected
+        )
+
+
+def test_jittered_pieces_play_without_a_gap():
+    samples, face, frames = speech(2), small_face(fps=50), []
+    arrivals = np.maximum.accumulate(
+        np.arange(100) * 0.02 + np.random.default_rng(0).uniform(0, 0.04, 100)
+    )
+    frames.append(face.frame())
+    starts = []
+    for piece, arrival in zip(samples.reshape(100, -1), arrivals, strict=True):
+        while face.next_time <= arrival:
+            frames.append(face.frame())
+        starts.append(face.speak(piece, RATE))
+    frames += face.frames()
+    first = round(starts[0] * RATE)
+    assert starts[0] - arrivals[0] < 0.08
+    np.testing.assert_array_equal(sound_of(frames)[first : first + len(samples)], samples)
+
+
+def test_an_interruption_silences_the_next_frame_and_the_next_reply_plays():
+    face = small_face()
+    face.speak(speech(30), RATE)
+    assert face.frame(at=2).audio.any()
+    face.interrupt()
+    assert not face.frame().audio.any()
+    assert face.speak(speech(1), RATE) < 2.2
+    assert 30 < len(reply := list(face.frames())) < 45
+    assert max(opening(frame.pose) for frame in reply) > 0.5
+
+
+def test_skipped_frames_lose_no_sound():
+    face = small_face()
+    face.speak(speech(1), RATE)
+    frames = [face.frame(at) for at in (0, 0.5, 0.51, 1.0)]
+    assert [frame.index for frame in frames] == [0, 15, 16, 30]
+    np.testing.assert_array_equal(sound_of(frames)[:RATE], speech(1))
+
+
+def test_kept_pixels_are_not_drawn_over():
+    face = small_face()
+    first = face.frame().pixels
+    before = first.copy()
+    face.show("surprised", "high")
+    assert (face.frame(at=1).pixels != before).any()
+    np.testing.assert_array_equal(first, before)
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf, 1e30, -1.0])
+def test_broken_audio_gives_bounded_poses_and_speech_works_after_it(value):
+    broken = silence(0.5).astype(float)
+    broken[::3] = value
+    frames = list(small_face().animate([broken, silence(0), silence(1), speech(1)], RATE))
+    assert np.abs(sound_of(frames)).max() <= 1
+    assert all(0 <= weight <= 1 for frame in frames for weight in frame.pose.arkit().values())
+    assert max(opening(frame.pose) for frame in frames[45:]) > 0.3
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        (lambda: small_face(size=(100_000, 10)), "16 to 4096"),
+        (lambda: small_face(fps=float("nan")), "1 to 240"),
+        (lambda: small_face(background="bleu"), "not a colour"),
+        (lambda: small_face(lipsync="magic"), "envelope"),
+        (lambda: small_face().speak(b"\0\0", 0), "sample rate"),
+        (lambda: small_face().speak("speech.wav", RATE), "PCM16 bytes"),
+        (lambda: small_face().speak(np.zeros((2, 480)), RATE), "samples, channels"),
+        (lambda: small_face().show("smug"), "happy"),
+        (lambda: small_face().transcript("hello", "user"), "'input' or 'output'"),
+        (lambda: small_face().file("face.avi"), ".mp4"),
+    ],
+)
+def test_mistakes_name_their_remedy(mistake, message):
+    with pytest.raises(AvatarError, match=message):
+        mistake()
