@@ -1,7 +1,7 @@
 """Sound as mono float samples: decoding PCM, resampling, and laying it on the timeline."""
 
 from collections import deque
-from typing import Any
+from typing import Any, cast
 
 import av
 import numpy as np
@@ -69,7 +69,7 @@ def audio_frame(samples: Samples, rate: int) -> av.AudioFrame:
 
 def frame_samples(frame: av.AudioFrame) -> Samples:
     """The samples of a mono float frame."""
-    return np.frombuffer(frame.planes[0], np.float32, frame.samples)
+    return np.frombuffer(cast(bytes, frame.planes[0]), np.float32, frame.samples)
 
 
 class Resampler:

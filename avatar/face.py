@@ -111,10 +111,10 @@ class Face:
         """Make a face or a gesture of your own choosing, now."""
         asked = {"expression": expression, "intensity": intensity, "gesture": gesture}
         reaction = interpret({q: Answer(choice) for q, choice in asked.items()}, self.vocabulary)
-        known = self.vocabulary.expressions, self.vocabulary.intensities, self.vocabulary.gestures
-        for (question, choice), choices in zip(asked.items(), known, strict=True):
+        for question, choice in asked.items():
             if choice is not None and question not in reaction:
-                raise AvatarError(f"There is no {question} {choice!r}. Use {', '.join(choices)}.")
+                known = ", ".join(self.vocabulary.choices(question))
+                raise AvatarError(f"There is no {question} {choice!r}. Use one of: {known}.")
         self._engine.react(reaction)
 
     def flush(self) -> None:

@@ -22,7 +22,7 @@ def frame_rate(fps: float | Fraction) -> Fraction:
     if not MIN_FPS <= fps <= MAX_FPS:
         raise AvatarError(f"The frame rate must be from {MIN_FPS} to {MAX_FPS}, not {fps}.")
     broadcast = Fraction(round(fps) * 1000, 1001)
-    if fps != round(fps) and abs(fps - broadcast) < 0.005:
+    if fps != round(fps) and abs(float(fps) - float(broadcast)) < 0.005:
         return broadcast
     return Fraction(fps).limit_denominator(1001)
 

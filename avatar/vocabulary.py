@@ -22,6 +22,11 @@ _SUBJECTS = {
     "input": "You are the face of the agent, listening. React to what the user has just said",
     "output": "You are the face of the agent, speaking. Fit the agent's own latest words",
 }
+_QUESTIONS = {
+    "expression": "which expression is right? If unsure, neutral.",
+    "intensity": "how strongly should the face show it?",
+    "gesture": "which gesture, if any, is right at this moment?",
+}
 
 
 def _only(known: tuple[str, ...]) -> AfterValidator:
@@ -85,13 +90,13 @@ class Vocabulary(_Table):
             raise AvatarError(f"{path} makes over {MAX_CHOICES} choices of a kind. Remove some.")
         return added.model_copy(update=tables)
 
+    def choices(self, question: str) -> Mapping[str, Expression | Intensity | Gesture]:
+        if question == "expression":
+            return self.expressions
+        return self.intensities if question == "intensity" else self.gestures
+
     def questions(self, direction: Direction) -> list[dict[str, Any]]:
         """The three questions about a direction's transcript, as the Decisions API takes them."""
-        asked: dict[str, tuple[str, Mapping[str, Expression | Intensity | Gesture]]] = {
-            "expression": ("which expression is right? If unsure, neutral.", self.expressions),
-            "intensity": ("how strongly should the face show it?", self.intensities),
-            "gesture": ("which gesture, if any, is right at this moment?", self.gestures),
-        }
         return [
             {
                 "type": "choice",
@@ -99,10 +104,10 @@ class Vocabulary(_Table):
                 "instructions": f"{_SUBJECTS[direction]}: {question}",
                 "choices": [
                     {"value": value, "description": entry.description}
-                    for value, entry in choices.items()
+                    for value, entry in self.choices(name).items()
                 ],
             }
-            for name, (question, choices) in asked.items()
+            for name, question in _QUESTIONS.items()
         ]
 
 

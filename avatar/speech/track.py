@@ -20,6 +20,7 @@ DEFAULT_LIPSYNC = "envelope"
 MAX_QUEUED_S = 2 * 3600
 _VOICE_LEAD_HOPS = 5  # brows and head start before the stress that they mark
 _USER_PATIENCE_S = 0.25  # the user's sound is known only after it was made
+_STALE_HOPS = 15
 _FAINT = 0.002
 
 
@@ -83,8 +84,10 @@ class Track:
         wanted = hop + (_VOICE_LEAD_HOPS if self._lipsync else 0)
         loudest = SILENCE
         while self._voices and self._voices_taken < wanted:
-            loudest = max(loudest, self._voices.popleft())
+            voice = self._voices.popleft()
             self._voices_taken += 1
+            if wanted - self._voices_taken < _STALE_HOPS:
+                loudest = max(loudest, voice)
         return loudest
 
     def visemes(self) -> dict[str, float]:
