@@ -6,14 +6,23 @@ from typing import TYPE_CHECKING
 from avatar.errors import AvatarError
 
 if TYPE_CHECKING:
+    from avatar.desktop.app import Window
+    from avatar.desktop.sketch import Panel, Sketch
     from avatar.face import Face
     from avatar.outputs import Frame
     from avatar.pose import Pose
 
-__all__ = ["AvatarError", "Face", "Frame", "Pose"]
+__all__ = ["AvatarError", "Face", "Frame", "Panel", "Pose", "Sketch", "Window"]
 
 # Imported on first use, so that `avatar --help` loads no numpy or codec.
-_HOMES = {"Face": "avatar.face", "Frame": "avatar.outputs", "Pose": "avatar.pose"}
+_HOMES = {
+    "Face": "avatar.face",
+    "Frame": "avatar.outputs",
+    "Pose": "avatar.pose",
+    "Window": "avatar.desktop.app",
+    "Panel": "avatar.desktop.sketch",
+    "Sketch": "avatar.desktop.sketch",
+}
 
 if not TYPE_CHECKING:
 

@@ -16,10 +16,12 @@ _COMMANDS = {
     "demo": ("files", "Play a scripted conversation. It needs no key."),
     "render": ("files", "Make a video or curves from speech or a recording."),
     "play": ("files", "Play speech or a recording in real time."),
+    "mic": ("devices", "Give the face your own voice."),
     "sheet": ("sheet", "Draw every expression, viseme and gesture of a character."),
     "new": ("new", "Copy a character to start your own from."),
     "inspect": ("inspect", "Say what a character or model has, and what it lacks."),
     "decide": ("decide", "Print the reaction to lines of text."),
+    "devices": ("devices", "List the speakers and microphones."),
 }
 
 

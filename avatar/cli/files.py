@@ -1,14 +1,25 @@
 """Commands whose conversation comes from files."""
 
+import itertools
+import logging
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from avatar.cli.options import PATH, face_options, output_options, together
+from avatar.cli.options import (
+    PATH,
+    face_options,
+    file_option,
+    output_options,
+    speaker_options,
+    together,
+)
 
 if TYPE_CHECKING:
     from avatar.sources import Source
+
+log = logging.getLogger(__name__)
 
 _inputs = together(
     click.argument("path", metavar="INPUT", type=PATH),
@@ -35,7 +46,7 @@ def _open(path: Path, events: Path | None, transcript: Path | None) -> "Source":
 
 @click.command()
 @_inputs
-@output_options
+@file_option
 @face_options
 def render(path: Path, events: Path | None, transcript: Path | None, **options: Any) -> None:
     """Make a video or curves from INPUT: an audio or video file, or a recording's folder."""
@@ -49,11 +60,54 @@ def render(path: Path, events: Path | None, transcript: Path | None, **options: 
 
 
 @click.command()
+@_inputs
 @output_options
+@speaker_options
 @face_options
-def demo(**options: Any) -> None:
+def play(path: Path, events: Path | None, transcript: Path | None, **options: Any) -> None:
+    """Play INPUT in real time: an audio or video file, or a recording's folder."""
+    if transcript:
+        options["decider"] = options["decider"] or "local"
+    _play(_open(path, events, transcript), [path, events, transcript], **options)
+
+
+@click.command()
+@output_options
+@speaker_options
+@face_options
+def demo(speaker: str | None, offset_s: float, **options: Any) -> None:
     """Play a scripted conversation of half a minute. It needs no key and no download."""
-    from avatar.cli.show import show
+    from avatar.cli.show import asks_for_window, show
     from avatar.sources.demo import demo
 
-    show(demo(), **options)
+    log.info("This conversation is scripted. To have your own, run `avatar live`.")
+    if not options["files"] and not asks_for_window(options):
+        from avatar.desktop.screen import has_display
+
+        if not has_display():
+            options["files"] = [_unused_name()]
+            log.info("There is no display, so the demo goes to %s.", *options["files"])
+    if options["files"] and not asks_for_window(options):
+        show(demo(), **options)
+    else:
+        _play(demo(), [], speaker, offset_s, **options)
+
+
+def _play(
+    source: "Source",
+    inputs: list[Path | None],
+    speaker: str | None,
+    offset_s: float,
+    **options: Any,
+) -> None:
+    from avatar.cli.show import show
+    from avatar.devices.card import open_card
+    from avatar.devices.sources import Playback
+
+    show(Playback(source, open_card(speaker, offset_s=offset_s)), inputs, **options)
+
+
+def _unused_name() -> Path:
+    """The user named no file, so none of theirs may be replaced."""
+    numbered = (Path(f"demo-{number}.mp4") for number in itertools.count(2))
+    return next(path for path in itertools.chain([Path("demo.mp4")], numbered) if not path.exists())

@@ -100,16 +100,30 @@ face_options = together(
     vocabulary_option,
 )
 
+file_option = click.option(
+    "-o",
+    "--output",
+    "files",
+    type=PATH,
+    multiple=True,
+    metavar="FILE",
+    help="Write .mp4, .webm, .gif, .jsonl (curves) or .csv (ARKit). May be repeated.",
+)
+
+# For commands that run in real time.
 output_options = together(
+    file_option,
+    click.option("--window", is_flag=True, help="Open the window as well as the other outputs."),
+    click.option("--borderless", is_flag=True, help="No window frame. Drag the face to move it."),
+    click.option("--on-top", is_flag=True, help="Keep the window above the others."),
     click.option(
-        "-o",
-        "--output",
-        "files",
-        type=PATH,
-        multiple=True,
-        metavar="FILE",
-        help="Write .mp4, .webm, .gif, .jsonl (curves) or .csv (ARKit). May be repeated.",
+        "--key-colour",
+        "--key-color",
+        callback=parsed(parse_colour),
+        metavar="COLOUR",
+        help="A window background with hard edges, to key out in OBS.",
     ),
+    click.option("--no-captions", is_flag=True, help="Start the window with captions off."),
 )
 
 # Named as the arguments of avatar.devices.card.open_card.

@@ -2,10 +2,10 @@
 
 import logging
 import signal
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tqdm import tqdm
 
@@ -13,14 +13,30 @@ from avatar.errors import AvatarError
 from avatar.face import Face
 from avatar.outputs import Frame, Output
 from avatar.picture import TRANSPARENT
+from avatar.rigs import Framing, load_rig
 from avatar.sources import RealTimeSource, Source
 from avatar.stage import perform
 
+if TYPE_CHECKING:
+    from avatar.desktop.sketch import Panel
+    from avatar.desktop.window import Style
+
 log = logging.getLogger(__name__)
+
+_WINDOW_OPTIONS = ("window", "borderless", "on_top", "key_colour", "no_captions")
+
+
+def asks_for_window(options: Mapping[str, Any]) -> bool:
+    return any(options.get(name) for name in _WINDOW_OPTIONS)
 
 
 def show(
-    source: Source, inputs: Iterable[Path | None] = (), *, files: Sequence[Path], **options: Any
+    source: Source,
+    inputs: Iterable[Path | None] = (),
+    *,
+    files: Sequence[Path],
+    panel: "Panel | None" = None,
+    **options: Any,
 ) -> None:
     """Open everything, the source last since it may cost money, and run until it ends."""
     _protect([*inputs, options["vocabulary"], Path(options["character"])], files)
@@ -28,11 +44,21 @@ def show(
     defaults: dict[str, Any] = {"decider": "live", "real_time": real_time}
     if files and all(path.suffix.lower() == ".webm" for path in files):
         defaults["background"] = TRANSPARENT
-    given = {name: value for name, value in options.items() if value is not None}
+    given = {k: v for k, v in options.items() if v is not None and k not in _WINDOW_OPTIONS}
+    alone = not files  # the window is then the only output, and the face is its to resize
+    style = _style(options, panel) if real_time and (alone or asks_for_window(options)) else None
+    if style:
+        from avatar.desktop.window import FPS
+
+        defaults["fps"] = FPS
+        if style.key_colour and alone:
+            given["background"] = TRANSPARENT
     failure = None
     with ExitStack() as stack:
         face = stack.enter_context(Face(**defaults | given))
         outputs: list[Output] = [stack.enter_context(face.file(path)) for path in files]
+        if style and isinstance(source, RealTimeSource):
+            outputs.append(stack.enter_context(_window(face, source, style, options, alone)))
         if not real_time:
             outputs.append(stack.enter_context(_Progress(source.duration, float(face.fps))))
         try:
@@ -47,6 +73,29 @@ def show(
         log.info("Wrote %s", path)
     if failure:
         raise failure
+
+
+def _style(options: Mapping[str, Any], panel: "Panel | None") -> "Style":
+    from avatar.desktop.window import Style
+
+    looks = {name: options[name] for name in ("borderless", "on_top", "key_colour")}
+    return Style(**looks, captions=not options["no_captions"], panel=panel)
+
+
+@contextmanager
+def _window(
+    face: Face, source: RealTimeSource, style: "Style", options: Mapping[str, Any], alone: bool
+) -> Iterator[Output]:
+    """Beside other outputs it draws a character of its own, so that theirs keeps its size."""
+    from avatar.desktop.window import WindowOutput
+
+    with ExitStack() as stack:
+        rig = None
+        if not alone:
+            background = TRANSPARENT if style.key_colour else options["background"]
+            framing = Framing(face.size, background, options["view"], float(1 / face.fps))
+            rig = stack.enter_context(closing(load_rig(options["character"], framing)))
+        yield stack.enter_context(WindowOutput(face, source, style, rig))
 
 
 def _protect(inputs: Iterable[Path | None], files: Sequence[Path]) -> None:

@@ -1,0 +1,1 @@
+"""The window: the face, captions, keys and an overlay."""
