@@ -43,6 +43,12 @@ def _load(folder: Path, _stamps: object) -> Character:
         _log.warning("%s: not drawn: %s.", folder / REST, item)
     _check_names(folder, manifest, rest.shapes)
     keys = Keys(rest, key_files(folder), manifest.head)
+    if keys.strays:
+        _log.warning(
+            "Keys move paths that %s does not show: %s. Delete them there, or correct their ids.",
+            folder / REST,
+            ", ".join(f"{name} (in {key.name})" for name, key in list(keys.strays.items())[:5]),
+        )
     if not keys.controls & {"aa", "jawOpen"}:
         _log.warning("%s has no keys/aa.svg or keys/jawOpen.svg: its mouth will not open.", folder)
     parts = [_part(shape, manifest) for shape in rest.shapes]

@@ -1,5 +1,6 @@
 """What a shape is painted with, and the manifest's changes of colour."""
 
+from colorsys import hls_to_rgb, rgb_to_hls
 from dataclasses import dataclass, replace
 from xml.etree.ElementTree import Element
 
@@ -114,13 +115,20 @@ def colour_changes(manifest: Manifest) -> dict[Rgb, Rgb]:
     for name, wanted in manifest.colours.items():
         tones = [rgb(tone) for tone in manifest.palette[name]]
         for tone in tones:
-            red, green, blue = map(_shade, tone, tones[0], rgb(wanted))
-            changes[tone] = red, green, blue
+            changes[tone] = _shade(tone, tones[0], rgb(wanted))
     return changes
 
 
-def _shade(tone: int, base: int, wanted: int) -> int:
-    """As far from `wanted` towards black or white as `tone` is from `base`."""
-    if tone > base:
-        return round(255 - (255 - wanted) * (255 - tone) / (255 - base))
-    return round(wanted * tone / base) if base else wanted
+def _shade(drawn: Rgb, main: Rgb, new_main: Rgb) -> Rgb:
+    """The colour that is to `new_main` as `drawn` is to `main`."""
+    if sum(drawn) <= sum(main):
+        # A shadow lets the same share of each primary through.
+        shares = (max(part, 1) / max(whole, 1) for part, whole in zip(drawn, main, strict=True))
+        parts = [min(255, part * share) for part, share in zip(new_main, shares, strict=True)]
+    else:
+        # A highlight goes the same share of the way to white, and keeps the new hue.
+        hue, lightness, saturation = rgb_to_hls(*(part / 255 for part in new_main))
+        lightness = 1 - (1 - lightness) * (765 - sum(drawn)) / (765 - sum(main))
+        parts = [255 * part for part in hls_to_rgb(hue, lightness, saturation)]
+    red, green, blue = map(round, parts)
+    return red, green, blue

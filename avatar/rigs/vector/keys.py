@@ -54,6 +54,7 @@ class Keys:
         left = smoothstep(across.astype(np.float32) / 2 + 0.5)
         self._sides = {"Left": left, "Right": 1 - left}
         self._targets: list[_Target] = []
+        self.strays: dict[str, Path] = {}  # paths that only keys have, and the first such key
         for file in sorted(files, key=lambda file: file.stem.count("+")):
             self._add(file)
         self.controls = {t.controls[0] for t in self._targets if len(t.controls) == 1}
@@ -135,10 +136,8 @@ class Keys:
         indices = {shape.name: index for index, shape in enumerate(self._drawing.shapes)}
         for shape in key.shapes:
             if (index := indices.get(shape.name)) is None:
-                raise AvatarError(
-                    f"{file}: path {shape.name} is not in {REST}, or is hidden there. "
-                    "Give it the id of the path that it moves, or delete it."
-                )
+                self.strays.setdefault(shape.name, file)
+                continue
             rest = self._drawing.shapes[index]
             if shape.outline.verbs != rest.outline.verbs:
                 raise AvatarError(
