@@ -49,7 +49,7 @@ class Face:
         rate: int = 48_000,
         background: str | Colour | None = None,
         view: View = "bust",
-        decider: DeciderName = "local",
+        decider: DeciderName | None = None,
         lipsync: str = DEFAULT_LIPSYNC,
         vocabulary: str | Path | None = None,
         seed: int = 0,
@@ -65,7 +65,12 @@ class Face:
         colour = parse_colour(background) if isinstance(background, str) else background
         budget = self._period if real_time else None
         self._rig = load_rig(character, Framing(size, colour, view, budget))
-        self._decider = open_decider(decider, self.vocabulary, real_time=real_time)
+        # Left to choose: Live's events bring their own decisions, and plain text needs them made.
+        self._for_events, self._for_text = decider or "live", decider or "local"
+        self._deciders = {
+            name: open_decider(name, self.vocabulary, real_time=real_time)
+            for name in dict.fromkeys((self._for_events, self._for_text))
+        }
         self._decoders = {direction: PcmDecoder() for direction in DIRECTIONS}
         self._audio = {direction: SoundQueue(rate) for direction in DIRECTIONS}
         self._delays = {"input": _USER_AUDIO_DELAY_S if real_time else 0.0, "output": 0.0}
@@ -99,7 +104,8 @@ class Face:
             raise AvatarError(f"A direction is 'input' or 'output', not {direction!r}.")
         if at is None and direction == "output":
             at = max(self.next_time, self.speaks_until)
-        self.event(delta_event(direction, f"face_{next(self._delta_ids)}", text, at))
+        delta = delta_event(direction, f"face_{next(self._delta_ids)}", text, at)
+        self._deliver(self._deciders[self._for_text].route(Event(delta)))
 
     def event(self, payload: Mapping[str, Any]) -> None:
         """Give any GPT-Live server event, as parsed JSON."""
@@ -134,8 +140,7 @@ class Face:
             case Sound():
                 self._queue(happening)
             case Event():
-                for event in self._decider.route(happening):
-                    self._engine.feed(event)
+                self._deliver(self._deciders[self._for_events].route(happening))
             case _:
                 if isinstance(happening, Interruption):
                     self._audio["output"].clear()
@@ -147,8 +152,8 @@ class Face:
         if at is not None and not math.isfinite(at):
             raise AvatarError(f"A frame's time is a number of seconds, not {at}.")
         index = max(self._index, 0 if at is None else math.floor(at / self._period + 1e-6))
-        for event in self._decider.ready():
-            self._engine.feed(event)
+        for decider in self._deciders.values():
+            self._deliver(decider.ready())
         pose = self._engine.pose(index * self.fps.denominator / self.fps.numerator)
         self._index = index + 1
         count = round(self.next_time * self.rate) - self._audio["output"].position
@@ -179,7 +184,8 @@ class Face:
         self._rig.resize(size)
 
     def close(self) -> None:
-        self._decider.close()
+        for decider in self._deciders.values():
+            decider.close()
         self._rig.close()
 
     def __enter__(self) -> Self:
@@ -187,6 +193,10 @@ class Face:
 
     def __exit__(self, *error: object) -> None:
         self.close()
+
+    def _deliver(self, events: Iterable[Event]) -> None:
+        for event in events:
+            self._engine.feed(event)
 
     def _queue(self, sound: Sound) -> float:
         audio, delay = self._audio[sound.direction], self._delays[sound.direction]

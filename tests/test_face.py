@@ -12,7 +12,7 @@ from tests.conversation import RATE, opening, silence, speech, write_wav
 
 
 def small_face(**settings):
-    return Face(**{"size": (64, 64), "decider": "live"} | settings)
+    return Face(**{"size": (64, 64)} | settings)
 
 
 def sound_of(frames):
