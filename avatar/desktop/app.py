@@ -73,7 +73,8 @@ class Window(Face):
         self._failure: BaseException | None = None
         if key:
             options["background"] = TRANSPARENT
-        super().__init__(character, **{"fps": FPS, "real_time": True} | options)
+        options.setdefault("fps", FPS)
+        super().__init__(character, real_time=True, **options)
 
     @property
     def running(self) -> bool:

@@ -6,7 +6,10 @@ from functools import cache, lru_cache
 from typing import Any, Literal
 
 from avatar.rigs import Colour
-from avatar.rigs.vector.painter import skia  # imported there, with the remedy if it cannot load
+from avatar.rigs.vector import painter
+
+# Taken from there for its message, which gives the remedy when Skia cannot load.
+skia: Any = vars(painter)["skia"]
 
 Align = Literal["left", "center", "right"]
 

@@ -140,9 +140,9 @@ class WindowOutput(Output):
 
 def _keyed(pixels: Pixels, key: Colour) -> Pixels:
     """Each pixel is the character's or the key, never a blend of them, which would be a fringe."""
-    opaque = np.array([0, 0, 0, 255], np.uint8).view(np.uint32)
-    key_pixel = np.array([*key[:3], 255], np.uint8).view(np.uint32)
-    keyed: Pixels = np.where(pixels[..., 3:] >= 128, pixels.view(np.uint32) | opaque, key_pixel)
+    words = pixels.view("<u4")  # alpha is the top byte
+    keyed = words | np.uint32(0xFF000000)
+    np.copyto(keyed, np.frombuffer(bytes([*key[:3], 255]), "<u4"), where=words < 0x80000000)
     return keyed.view(np.uint8)
 
 

@@ -5,7 +5,10 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
+
+import numpy as np
 
 from avatar.audio import SoundQueue, check_rate
 from avatar.devices.base import RATE, Device, Microphone, Speaker
@@ -19,7 +22,7 @@ log = logging.getLogger(__name__)
 MAX_OFFSET_S = 1.0
 _CUSHION_S = 0.03  # before a new run of sound, so that its next piece may come this late
 _STALL_S = 0.5  # sound is late after a shorter stall; after a longer one it is skipped
-_GONE_S = 1.5
+_GONE_S = 2.5  # longer than a sleeping device takes to wake
 _WATCH_S = 0.1
 _CLOSING_S = 2.0
 
@@ -65,10 +68,13 @@ class SoundCard:
 
             self._echo = EchoCanceller()
         self._capture = Capture(self._echo) if microphone else Capture(None, overdue_s=0.0)
-        self._speaker = speaker and _Line(speaker, lambda: speaker.start(self._pull))
-        self._microphone = microphone and _Line(microphone, lambda: microphone.start(self._push))
+        self._speaker = _Line(speaker, partial(speaker.start, self._pull)) if speaker else None
+        self._microphone = (
+            _Line(microphone, partial(microphone.start, self._push)) if microphone else None
+        )
         self._lock, self._listening = threading.RLock(), threading.Lock()
-        self._closed = threading.Event()
+        self._awake, self._closed = threading.Event(), threading.Event()
+        self._waking_s = 0.0
         self._watchers: list[threading.Thread] = []
 
     @property
@@ -127,6 +133,8 @@ class SoundCard:
         try:
             for line in filter(None, (self._microphone, self._speaker)):
                 self._start(line)
+            if self._speaker:
+                self._awake.wait(_GONE_S)
         except BaseException:
             self.__exit__()
             raise
@@ -166,6 +174,10 @@ class SoundCard:
     def _pull(self, count: int) -> Samples:
         assert self._speaker is not None
         with self._lock:
+            if self._clock is None and self._waking_s <= self._speaker.device.latency_s:
+                # A device fills its buffer and may then sleep on. Time starts once it plays.
+                self._waking_s += count / RATE
+                return np.zeros(count, np.float32)
             self._skip_unplayed(count)
             wall = self._speaker.seen = self._wall()
             agent, user = self._queues["output"], self._queues["input"]
@@ -173,6 +185,7 @@ class SoundCard:
             heard = agent.position / RATE - self._delay
             self._clock = self._clock or DeviceClock(wall, heard)
             self._clock.report(wall, heard)
+            self._awake.set()
         if self._echo:
             self._echo.played(block)
         return block

@@ -16,7 +16,8 @@ from avatar.timeline import Samples
 Kind = Literal["speaker", "microphone"]
 
 # The callbacks need the interpreter, so the buffer must outlast the drawing of a large frame.
-_PERIOD_MS, _PERIODS = 20, 3
+_PERIOD_MS, _BUFFER_MS = 20, 60
+_RECORDING_BUFFER_MS = 240  # adds no delay
 _BACKENDS = [miniaudio.Backend[name] for name in ("WASAPI", "COREAUDIO", "PULSEAUDIO", "ALSA")]
 _ALSA_NULL = "Discard all samples"  # keeps no time
 
@@ -31,6 +32,16 @@ class _Catalogue(miniaudio.Devices):  # type: ignore[misc]
     def _get_info(self, *device: object) -> dict[str, Any]:
         """Asking for formats opens each device, and one that is busy would fail the whole list."""
         return {}
+
+
+class _Playback(miniaudio.PlaybackDevice):  # type: ignore[misc]
+    def _make_context(self, *settings: object) -> Any:
+        """The one moment between filling in the device's configuration and using it."""
+        context = super()._make_context(*settings)
+        self._devconfig.noFixedSizedCallback = True  # which would add a buffer of varying delay
+        if context.backend == miniaudio.Backend.PULSEAUDIO.value:
+            self._devconfig.periodSizeInMilliseconds = _BUFFER_MS  # taken as the whole latency
+        return context
 
 
 def _devices(kind: Kind) -> list[dict[str, Any]]:
@@ -79,7 +90,7 @@ class _SystemDevice:
         if stream is not None:
             stream.close()
 
-    def _open(self, stream_class: Any, callback: Generator[Any, Any, None]) -> None:
+    def _open(self, stream_class: Any, buffer_ms: int, callback: Generator[Any, Any, None]) -> None:
         ids = [d["id"] for d in _devices(self.kind) if self._chosen in (None, d["name"])]
         if not ids:
             raise AvatarError(f"Cannot find {self.name}. {listing(self.kind)}")
@@ -90,7 +101,7 @@ class _SystemDevice:
                 nchannels=1,
                 sample_rate=RATE,
                 buffersize_msec=_PERIOD_MS,
-                callback_periods=_PERIODS,
+                callback_periods=buffer_ms // _PERIOD_MS,
                 device_id=ids[0] if self._chosen else None,
                 backends=_BACKENDS,
                 app_name="avatar",
@@ -103,7 +114,7 @@ class _SystemDevice:
 
 class SystemSpeaker(_SystemDevice):
     kind: Kind = "speaker"
-    latency_s = _PERIOD_MS * _PERIODS / 1000
+    latency_s = _BUFFER_MS / 1000
 
     def works(self) -> bool:
         """ALSA lists a default device even where there is no card, so only opening it tells."""
@@ -120,7 +131,7 @@ class SystemSpeaker(_SystemDevice):
             while True:
                 count = yield pull(count).tobytes()
 
-        self._open(miniaudio.PlaybackDevice, blocks())
+        self._open(_Playback, _BUFFER_MS, blocks())
 
 
 class SystemMicrophone(_SystemDevice):
@@ -132,4 +143,4 @@ class SystemMicrophone(_SystemDevice):
             while True:
                 push(np.frombuffer((yield), np.float32))
 
-        self._open(miniaudio.CaptureDevice, blocks())
+        self._open(miniaudio.CaptureDevice, _RECORDING_BUFFER_MS, blocks())
