@@ -1,0 +1,1 @@
+"""Poses the skeleton: posture, head, eyes, constraints and hair."""

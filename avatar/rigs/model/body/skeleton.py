@@ -1,0 +1,71 @@
+"""Turns of single bones become movements of every node.
+
+A turn is a rotation about the bone's own position, in the axes of the world at rest. So the same
+turn does the same thing on every model, however its exporter oriented the bones.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from avatar.rigs.model.gltf.nodes import Tree
+from avatar.rigs.model.gltf.schema import Gltf
+from avatar.rigs.model.limits import within
+from avatar.rigs.model.maths import Array, apply, between, partly, unit
+from avatar.rigs.model.vrm.schema import Constraint, NodeConstraint
+
+Turns = dict[int, Array]
+_STILL = np.eye(3)
+
+
+class Skeleton:
+    def __init__(self, tree: Tree, gltf: Gltf) -> None:
+        self.tree = tree
+        self._constraints: dict[int, Constraint] = {}
+        for node in tree.order[1:]:
+            if found := gltf.nodes[node].extensions.get("VRMC_node_constraint"):
+                kinds = NodeConstraint.model_validate(found).constraint
+                if constraint := kinds.roll or kinds.aim or kinds.rotation:
+                    tree.checked(constraint.source)
+                    self._constraints[node] = constraint
+        within("node constraints", len(self._constraints))
+
+    def moves(self, turns: Turns, shifts: Mapping[int, Array]) -> Array:
+        """For each node, the matrix that takes what it carries from rest to this pose."""
+        moves = self._propagate(turns, shifts)
+        if not self._constraints:
+            return moves
+        turns = dict(turns)
+        for node, constraint in self._constraints.items():
+            full = self._constrained(node, constraint, turns.get(constraint.source, _STILL), moves)
+            turns[node] = partly(full, constraint.weight)
+        return self._propagate(turns, shifts)
+
+    def _propagate(self, turns: Turns, shifts: Mapping[int, Array]) -> Array:
+        parents, positions = self.tree.parents, self.tree.positions
+        distinct, slots = [np.eye(4)], [0] * len(parents)
+        for node in self.tree.order:
+            slots[node] = slots[parents[node]]
+            if node in turns:
+                own = np.eye(4)
+                own[:3, :3] = turns[node]
+                own[:3, 3] = positions[node] - turns[node] @ positions[node] + shifts.get(node, 0)
+                distinct.append(distinct[slots[node]] @ own)
+                slots[node] = len(distinct) - 1
+        return np.array(distinct)[slots]
+
+    def _constrained(self, node: int, constraint: Constraint, source: Array, moves: Array) -> Array:
+        axes = unit(self.tree.world[node, :3, :3].T)
+        if constraint.aim_axis:
+            sign = -1 if constraint.aim_axis.startswith("Negative") else 1
+            parent, positions = moves[self.tree.parents[node]], self.tree.positions
+            target = apply(moves[constraint.source], positions[constraint.source])
+            towards = (target - apply(parent, positions[node])) @ parent[:3, :3]
+            return between(sign * axes["XYZ".index(constraint.aim_axis[-1])], unit(towards))
+        if constraint.roll_axis:
+            axis = axes["XYZ".index(constraint.roll_axis)]
+            twist: Array = between(source @ axis, axis) @ source
+            return twist
+        to_own_axes = axes.T @ unit(self.tree.world[constraint.source, :3, :3].T)
+        copied: Array = to_own_axes @ source @ to_own_axes.T
+        return copied

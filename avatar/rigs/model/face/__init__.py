@@ -1,0 +1,1 @@
+"""Maps a pose to whatever a model has for a face."""

@@ -1,0 +1,158 @@
+"""Expressions on models that have whole-face presets in place of ARKit shapes.
+
+A preset would fight with speech and blinks, so each is cut into mouth, eyelids and the rest. Its
+mouth gives way to speech and its eyelids to a blink, while the rest stays.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from avatar.pose import Pose
+from avatar.rigs.model.face.controls import Catalogue, Control, Weights
+from avatar.rigs.model.face.names import plain
+from avatar.rigs.model.face.speech import Speech
+from avatar.rigs.model.maths import TINY, Array, smoothstep
+from avatar.rigs.model.mesh import Mesh, Shape
+
+_RECIPES = {
+    "concerned": {"sad": 0.55, "angry": 0.25},
+    "thinking": {"angry": 0.2, "sad": 0.1},
+    "amused": {"relaxed": 0.7, "happy": 0.3},
+    "apologetic": {"sad": 0.6, "relaxed": 0.2},
+    "confused": {"angry": 0.35, "sad": 0.35},
+    "curious": {"surprised": 0.35, "relaxed": 0.3},
+    "skeptical": {"angry": 0.55},
+    "grateful": {"relaxed": 0.8, "sad": 0.15},
+}
+_INSTEAD = {"happy": "relaxed", "relaxed": "happy"}
+# For an expression that users have added: the preset that each of its shapes suggests.
+_SUGGESTED = {
+    "mouthSmileLeft": "happy", "mouthFrownLeft": "sad", "browInnerUp": "sad",
+    "browDownLeft": "angry", "eyeWideLeft": "surprised",
+}  # fmt: skip
+
+
+@dataclass
+class _Preset:
+    mouth: Control
+    lids: Control
+    rest: Control
+    gape: float  # how far it opens the mouth, from 0 to 1
+
+
+class Emotions:
+    def __init__(
+        self,
+        catalogue: Catalogue,
+        names: Iterable[str],
+        mesh: Mesh,
+        speech: Speech,
+        blinks: list[Control],
+        *,
+        alone: bool,
+    ) -> None:
+        """`alone` says that no ARKit shapes show expressions, so presets must cover them all."""
+        self._alone = alone
+        controls = {plain(name): catalogue[name] for name in names if name in catalogue}
+        self.names = list(controls)
+        self._presets: dict[str, _Preset] = {}
+        if not controls and not alone:
+            return
+        opened = _blend(speech({"aa": 1.0}))
+        closed = _blend(dict.fromkeys(blinks, 1.0))
+        if alone and "surprised" not in controls:
+            gasp = _blend(speech({"oh": 0.6})).shape
+            controls["surprised"] = Control(Shape.total([gasp, closed.shape.times(-0.12)]))
+        mouth, lids = _regions(mesh, opened.shape, closed.shape)
+        for name, control in controls.items():
+            changes = control.changes
+            of_mouth = {key: changes[key] for key in changes.keys() & opened.changes.keys()}
+            of_lids = {
+                key: changes[key] for key in changes.keys() & closed.changes - of_mouth.keys()
+            }
+            others = {key: changes[key] for key in changes.keys() - of_mouth - of_lids.keys()}
+            blocks = control.rules.override_mouth != "none" or bool(of_mouth)
+            self._presets[name] = _Preset(
+                control.part(mouth, of_mouth),
+                control.part(lids, of_lids),
+                control.part(1 - mouth - lids, others),
+                1.0 if blocks else _gape(control.shape, opened.shape),
+            )
+
+    def showing(self, pose: Pose) -> dict[str, float]:
+        """The weight of each preset."""
+        weights: dict[str, float] = defaultdict(float)
+        for expression, weight in pose.expressions.items():
+            for name, amount in self._recipe(plain(expression), pose).items():
+                found = name if name in self._presets else _INSTEAD.get(name, "")
+                if found in self._presets:
+                    weights[found] += weight * amount
+        return {
+            name: float(weight > 0.5)
+            if self._presets[name].rest.rules.is_binary
+            else min(weight, 1)
+            for name, weight in weights.items()
+        }
+
+    def allowed(self, showing: dict[str, float], rule: str) -> float:
+        """The share of blinks or gaze that is left by the presets' `rule`."""
+        taken = 0.0
+        for name, weight in showing.items():
+            override = getattr(self._presets[name].rest.rules, rule)
+            taken += (weight > 0) if override == "block" else weight * (override == "blend")
+        return max(0.0, 1 - taken)
+
+    def weights(self, showing: dict[str, float], pose: Pose, blink: float) -> Weights:
+        talking = 1 - pose.visemes.get("sil", 0.0)
+        sealed = min(1.0, 1.5 * (pose.visemes.get("PP", 0.0) + pose.visemes.get("FF", 0.0)))
+        weights: Weights = {}
+        for name, weight in showing.items():
+            preset = self._presets[name]
+            yielded = max(talking * (0.3 + 0.7 * preset.gape), sealed * min(1, 4 * preset.gape))
+            weights[preset.mouth] = weight * (1 - yielded)
+            weights[preset.lids] = weight * (1 - blink)
+            weights[preset.rest] = weight
+        return weights
+
+    def _recipe(self, name: str, pose: Pose) -> dict[str, float]:
+        if name in self._presets or name in ("happy", "sad") or not self._alone:
+            return {name: 1.0}
+        if name in _RECIPES:
+            return _RECIPES[name]
+        recipe: dict[str, float] = defaultdict(float)
+        for shape, preset in _SUGGESTED.items():
+            recipe[preset] += pose.blendshapes.get(shape, 0.0)
+        total = max(sum(recipe.values()), TINY)
+        return {preset: weight / total for preset, weight in recipe.items()}
+
+
+def _blend(weights: Weights) -> Control:
+    shape = Shape.total([control.shape.times(weight) for control, weight in weights.items()])
+    return Control(shape, {key: v for control in weights for key, v in control.changes.items()})
+
+
+def _reach(mesh: Mesh, shape: Shape) -> Array:
+    """How far each vertex moves, as a share of the farthest."""
+    distances = np.zeros(len(mesh.points))
+    distances[shape.vertices] = np.linalg.norm(shape.offsets[:, :3], axis=1)
+    return distances / max(float(distances.max()), TINY)
+
+
+def _regions(mesh: Mesh, opened: Shape, closed: Shape) -> tuple[Array, Array]:
+    """How much each vertex belongs to the mouth, and how much to the eyelids."""
+    speaks, blinks, heights = _reach(mesh, opened), _reach(mesh, closed), mesh.points[:, 1]
+    mouth = smoothstep(0, 0.1, speaks)
+    if speaks.any() and blinks.any():
+        low, high = (float(np.average(heights, weights=w)) for w in (speaks, blinks))
+        if low < high:
+            mouth = 1 - smoothstep(low + 0.4 * (high - low), low + 0.7 * (high - low), heights)
+    return mouth, smoothstep(0, 0.08, blinks) * (1 - mouth)
+
+
+def _gape(shape: Shape, opened: Shape) -> float:
+    _, mine, theirs = np.intersect1d(shape.vertices, opened.vertices, return_indices=True)
+    along = (shape.offsets[mine, :3] * opened.offsets[theirs, :3]).sum()
+    return float(np.clip(along / max((opened.offsets[:, :3] ** 2).sum(), TINY), 0, 1))

@@ -1,0 +1,165 @@
+"""The whole face: which controls a pose moves, and how far."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+import numpy as np
+
+from avatar.pose import BLENDSHAPES, Gaze, Head, Pose
+from avatar.rigs.model.body.humanoid import Bones
+from avatar.rigs.model.body.skeleton import Turns
+from avatar.rigs.model.face.controls import Catalogue, Changes, Control, Weights
+from avatar.rigs.model.face.emotions import Emotions
+from avatar.rigs.model.face.eyes import Eyes
+from avatar.rigs.model.face.names import EMOTIONS, LOOKS, STEMS
+from avatar.rigs.model.face.speech import Speech, opening
+from avatar.rigs.model.mapping import Mapping
+from avatar.rigs.model.maths import smoothstep, turn
+from avatar.rigs.model.mesh import Mesh, Shape
+from avatar.rigs.model.vrm.schema import LookAt
+
+_BLINKS = ("eyeBlinkLeft", "eyeBlinkRight")
+_SQUINTS = ("eyeSquintLeft", "eyeSquintRight")
+_BROWS = ("browInnerUp", "browDownLeft", "browOuterUpLeft")
+_JAW_DEGREES = 12.0
+_BOB_DEGREES = 3.5
+
+
+class Look(NamedTuple):
+    """What a pose does to one model."""
+
+    shapes: list[tuple[Shape, float]]
+    changes: Changes
+    turns: Turns
+    head: Head
+
+
+class Feature(NamedTuple):
+    """What drives a part of the face. If the model lacks it, `how` is what is done instead."""
+
+    how: str
+    missing: bool = False
+
+
+class Face:
+    def __init__(
+        self,
+        catalogue: Catalogue,
+        mapping: Mapping,
+        look_at: LookAt | None,
+        bones: Bones,
+        mesh: Mesh,
+    ) -> None:
+        shapes = _shapes(catalogue, mesh)
+        self.arkit = [name for name in BLENDSHAPES if name in shapes]
+        self._speech = Speech(catalogue, shapes, mapped=bool(mapping.visemes))
+        self._jaw = None if self._speech.kind else bones.get("jaw")
+        self._eyes = Eyes(look_at, bones, shapes, mesh)
+        lids = _BLINKS if any(name in shapes for name in _BLINKS) else _SQUINTS
+        self._blinks = {b: shapes[n] for b, n in zip(_BLINKS, lids, strict=True) if n in shapes}
+
+        detailed = "mouthSmileLeft" in shapes and any(name in shapes for name in _BROWS)
+        presets = list(mapping.expressions) if detailed else catalogue.expressions
+        blinks = list(self._blinks.values())
+        self._emotions = Emotions(
+            catalogue, presets, mesh, self._speech, blinks, alone=not detailed
+        )
+        by_presets = not detailed and any(name in EMOTIONS for name in self._emotions.names)
+        self._shapes = {
+            name: shapes[name]
+            for name in self.arkit
+            if name not in _BLINKS and (name.startswith("eyeLook") or not by_presets)
+        }
+        if detailed and "jawOpen" not in shapes and "aa" in catalogue:
+            self._shapes["jawOpen"] = catalogue["aa"]
+        self.features = self._features(lids, detailed, bool(catalogue.stand_ins))
+
+    def look(self, pose: Pose) -> Look:
+        showing = self._emotions.showing(pose)
+        may_blink = self._emotions.allowed(showing, "override_blink")
+        may_look = self._emotions.allowed(showing, "override_look_at")
+        gaze = Gaze(pose.gaze.yaw * may_look, pose.gaze.pitch * may_look)
+        blinks = _overridden(
+            {control: pose.blendshapes.get(name, 0.0) for name, control in self._blinks.items()},
+            may_blink,
+        )
+        layers = [
+            {self._shapes[n]: w for n, w in pose.blendshapes.items() if n in self._shapes},
+            self._speech(pose.visemes),
+            blinks,
+            _overridden(self._eyes.weights(pose.gaze), may_look),
+            self._emotions.weights(showing, pose, max(blinks.values(), default=0.0)),
+        ]
+        turns, head = self._eyes.turns(gaze), pose.head
+        if self._jaw is not None:
+            turns[self._jaw] = turn(pitch=-_JAW_DEGREES * opening(pose.visemes))
+        elif not self._speech.kind:
+            head = head._replace(pitch=head.pitch + _BOB_DEGREES * opening(pose.visemes))
+        return Look(*_combine(layers), turns, head)
+
+    def _features(
+        self, lids: tuple[str, str], detailed: bool, stand_ins: bool
+    ) -> dict[str, Feature]:
+        speech = Feature("the head bobs with speech", missing=True)
+        if self._speech.kind or self._jaw is not None:
+            speech = Feature(self._speech.kind or "a jaw bone")
+        if speech.how.startswith("a jaw"):
+            speech = Feature(f"{speech.how} opens with speech", missing=True)
+
+        blinks = Feature("the eyes stay open", missing=True)
+        if self._blinks:
+            blinks = Feature("eyelids") if lids == _BLINKS else Feature("the eyes squint", True)
+
+        expressions = Feature("the head and body show them", missing=True)
+        if detailed:
+            expressions = Feature("parts of its emotions" if stand_ins else "ARKit shapes")
+        elif self._emotions.names:
+            expressions = Feature("presets " + ", ".join(self._emotions.names))
+        elif "mouthSmileLeft" in self._shapes:
+            expressions = Feature("a smile, the head and the body show them", missing=True)
+
+        gaze = Feature(self._eyes.kind or "only the head turns", missing=not self._eyes.kind)
+        return {"visemes": speech, "blinks": blinks, "expressions": expressions, "gaze": gaze}
+
+
+def _shapes(catalogue: Catalogue, mesh: Mesh) -> dict[str, Control]:
+    """ARKit's shapes. One that the model has only for both sides is cut down the middle."""
+    shapes = {name: catalogue[name] for name in (*BLENDSHAPES, *LOOKS) if name in catalogue}
+    for stem in STEMS:
+        # A model's blink is made for blinking, while its winks are often all or nothing.
+        winks = stem == "eyeBlink" and stem in catalogue and bool(catalogue[stem].changes)
+        sided = shapes.get(stem + "Left")
+        if stem not in catalogue or (sided and not sided.rules.is_binary and not winks):
+            continue
+        both, across = catalogue[stem], mesh.points[:, 0]
+        moved = across[both.shape.vertices] if len(both.shape.vertices) else across
+        middle, band = float(moved.min() + moved.max()) / 2, float(np.ptp(moved)) * 0.04
+        left = smoothstep(middle - band, middle + band, across)
+        halves = {key: change / 2 for key, change in both.changes.items()}
+        shapes[stem + "Left"] = both.part(left, halves)
+        shapes[stem + "Right"] = both.part(1 - left, halves)
+    return shapes
+
+
+def _overridden(weights: Weights, allowed: float) -> Weights:
+    return {
+        control: float(weight > 0.5 and allowed == 1)
+        if control.rules.is_binary
+        else weight * allowed
+        for control, weight in weights.items()
+    }
+
+
+def _combine(layers: list[Weights]) -> tuple[list[tuple[Shape, float]], Changes]:
+    totals: Weights = defaultdict(float)
+    for layer in layers:
+        for control, weight in layer.items():
+            totals[control] += weight
+    shapes = []
+    changes: Changes = {}
+    for control, total in totals.items():
+        if weight := float(total > 0.5) if control.rules.is_binary else min(total, 1.0):
+            shapes.append((control.shape, weight))
+            for key, change in control.changes.items():
+                changes[key] = changes.get(key, 0) + change * weight
+    return shapes, changes

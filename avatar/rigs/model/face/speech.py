@@ -1,0 +1,72 @@
+"""Speech, through the best that the model has: visemes, ARKit shapes, five vowels or a jaw."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+
+from avatar.pose import VISEMES, Pose
+from avatar.rigs.model.face.controls import Catalogue, Control, Weights
+
+_VOWELS = ("aa", "E", "ih", "oh", "ou")
+_AS_VOWELS: dict[str, dict[str, float]] = {
+    "sil": {},
+    "PP": {},
+    "FF": {"ih": 0.25},
+    "TH": {"E": 0.3, "aa": 0.1},
+    "DD": {"ih": 0.35, "aa": 0.15},
+    "kk": {"ih": 0.25, "aa": 0.25},
+    "CH": {"ih": 0.4, "ou": 0.45},
+    "SS": {"ih": 0.65},
+    "nn": {"ih": 0.25, "aa": 0.15},
+    "RR": {"ou": 0.55, "aa": 0.1},
+    **{vowel: {vowel: 0.9} for vowel in _VOWELS},
+}
+_AS_ARKIT = {viseme: Pose(visemes={viseme: 1.0}).arkit() for viseme in VISEMES}
+_OPENING = {
+    v: shapes.get("jawOpen", 0) / _AS_ARKIT["aa"]["jawOpen"] for v, shapes in _AS_ARKIT.items()
+}
+# Oculus's shapes are modelled at their extremes, and running speech stops short of them.
+_VISEME_REACH = defaultdict(lambda: 0.8, PP=1.0, FF=1.0)
+_JAW_REACH = 0.7
+_VOICED = 0.25
+
+
+def opening(visemes: Mapping[str, float]) -> float:
+    """How far the mouth is open, from 0 to 1."""
+    return sum(weight * _OPENING[viseme] for viseme, weight in visemes.items())
+
+
+class Speech:
+    def __init__(self, catalogue: Catalogue, shapes: dict[str, Control], *, mapped: bool) -> None:
+        """With `mapped`, the user has named visemes, and they are used however few they are."""
+        own = {v: catalogue[v] for v in VISEMES if v != "sil" and v in catalogue}
+        self._recipes: dict[str, Weights] = {}
+        self.kind: str | None = None
+        rounds = "mouthFunnel" in shapes or "mouthPucker" in shapes
+        if "jawOpen" in shapes and rounds and len(own) < 10 and not mapped:
+            self.kind = "ARKit shapes"
+            for viseme, recipe in _AS_ARKIT.items():
+                self._recipes[viseme] = {shapes[s]: w for s, w in recipe.items() if s in shapes}
+        elif vowels := [vowel for vowel in _VOWELS if vowel in own]:
+            full = len(own) >= 10
+            self.kind = "Oculus visemes" if full else "vowels " + ", ".join(vowels)
+            for viseme in VISEMES:
+                if viseme in own:
+                    self._recipes[viseme] = {own[viseme]: _VISEME_REACH[viseme] if full else 0.9}
+                elif all(vowel in own for vowel in _AS_VOWELS[viseme]):
+                    self._recipes[viseme] = {own[v]: w for v, w in _AS_VOWELS[viseme].items()}
+                else:
+                    self._recipes[viseme] = {own[vowels[0]]: _OPENING[viseme]}
+        elif "jawOpen" in shapes:
+            self.kind = "a jaw morph"
+            self._recipes = {v: {shapes["jawOpen"]: _JAW_REACH * w} for v, w in _OPENING.items()}
+
+    def __call__(self, visemes: Mapping[str, float]) -> Weights:
+        weights: Weights = defaultdict(float)
+        for viseme, weight in visemes.items():
+            for control, amount in self._recipes.get(viseme, {}).items():
+                weights[control] += weight * amount
+        if any(control.rules.is_binary for control in weights):
+            # Mouths that are swapped, not blended: a mixture of sounds must still show one.
+            strongest = max(weights, key=weights.__getitem__)
+            return {strongest: 1.0} if sum(weights.values()) > _VOICED else {}
+        return weights

@@ -1,0 +1,201 @@
+"""The parts of glTF's JSON that are read. Names and defaults are the specification's."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic.alias_generators import to_camel
+
+Number = Annotated[float, Field(ge=-1e12, le=1e12)]
+Count = Annotated[int, Field(ge=0, lt=2**32)]
+# Unity's exporters write -1 for "none".
+MaybeIndex = Annotated[Count | None, BeforeValidator(lambda index: None if index == -1 else index)]
+Vec2 = tuple[Number, Number]
+Vec3 = tuple[Number, Number, Number]
+Vec4 = tuple[Number, Number, Number, Number]
+
+
+class Schema(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_is_absent(cls, fields: Any) -> Any:
+        if isinstance(fields, dict):
+            return {name: value for name, value in fields.items() if value is not None}
+        return fields
+
+
+class Extensible(Schema):
+    name: str = ""
+    extensions: dict[str, Any] = Field(default_factory=dict)
+    extras: Any = None
+
+
+class Buffer(Extensible):
+    uri: str | None = None
+
+
+class BufferView(Extensible):
+    buffer: Count
+    byte_offset: Count = 0
+    byte_length: Count
+    byte_stride: Count = 0
+
+
+class MeshoptView(BufferView):
+    count: Count
+    mode: Literal["ATTRIBUTES", "TRIANGLES", "INDICES"]
+    filter: Literal["NONE", "OCTAHEDRAL", "QUATERNION", "EXPONENTIAL", "COLOR"] = "NONE"
+
+
+class SparseValues(Schema):
+    buffer_view: Count
+    byte_offset: Count = 0
+
+
+class SparseIndices(SparseValues):
+    component_type: Literal[5121, 5123, 5125]
+
+
+class Sparse(Schema):
+    count: Count
+    indices: SparseIndices
+    values: SparseValues
+
+
+class Accessor(Schema):
+    buffer_view: MaybeIndex = None
+    byte_offset: Count = 0
+    component_type: Literal[5120, 5121, 5122, 5123, 5125, 5126]
+    normalized: bool = False
+    count: Count
+    type: Literal["SCALAR", "VEC2", "VEC3", "VEC4", "MAT2", "MAT3", "MAT4"]
+    sparse: Sparse | None = None
+
+
+class Draco(Schema):
+    buffer_view: Count
+    attributes: dict[str, Count]
+
+
+class Target(Schema):
+    position: MaybeIndex = Field(None, alias="POSITION")
+    normal: MaybeIndex = Field(None, alias="NORMAL")
+
+
+class Primitive(Extensible):
+    attributes: dict[str, MaybeIndex]
+    indices: MaybeIndex = None
+    material: MaybeIndex = None
+    mode: int = 4
+    targets: list[Target] = Field(default_factory=list)
+
+
+class Mesh(Extensible):
+    primitives: list[Primitive]
+    weights: list[Number] = Field(default_factory=list)
+
+
+class Node(Extensible):
+    children: list[Count] = Field(default_factory=list)
+    mesh: MaybeIndex = None
+    skin: MaybeIndex = None
+    matrix: Annotated[list[Number], Field(min_length=16, max_length=16)] | None = None
+    translation: Vec3 = (0, 0, 0)
+    rotation: Vec4 = (0, 0, 0, 1)
+    scale: Vec3 = (1, 1, 1)
+    weights: list[Number] = Field(default_factory=list)
+
+
+class Skin(Schema):
+    joints: list[Count]
+    inverse_bind_matrices: MaybeIndex = None
+
+
+class Scene(Schema):
+    nodes: list[Count] = Field(default_factory=list)
+
+
+class Image(Schema):
+    uri: str | None = None
+    buffer_view: MaybeIndex = None
+    mime_type: str = ""
+
+
+class Sampler(Schema):
+    mag_filter: int = 9729
+    wrap_s: int = 10497
+    wrap_t: int = 10497
+
+
+class Texture(Extensible):
+    source: MaybeIndex = None
+    sampler: MaybeIndex = None
+
+
+class TextureTransform(Schema):
+    offset: Vec2 = (0, 0)
+    rotation: Number = 0
+    scale: Vec2 = (1, 1)
+    tex_coord: MaybeIndex = None
+
+
+class TextureInfo(Extensible):
+    index: MaybeIndex = None
+    tex_coord: MaybeIndex = 0
+    scale: Number = 1
+    strength: Number = 1
+
+
+class MetallicRoughness(Schema):
+    base_color_factor: Vec4 = (1, 1, 1, 1)
+    base_color_texture: TextureInfo | None = None
+    metallic_factor: Number = 1
+    roughness_factor: Number = 1
+    metallic_roughness_texture: TextureInfo | None = None
+
+
+class MaterialExtension(Schema):
+    """The fields that are used from the KHR_materials_* family, whose names do not clash."""
+
+    diffuse_factor: Vec4 = (1, 1, 1, 1)
+    diffuse_texture: TextureInfo | None = None
+    glossiness_factor: Number = 1
+    emissive_strength: Number = 1
+    specular_factor: Number | Vec3 = 1
+    transmission_factor: Number = 0
+
+
+class Material(Extensible):
+    pbr_metallic_roughness: MetallicRoughness = Field(default_factory=MetallicRoughness)
+    normal_texture: TextureInfo | None = None
+    occlusion_texture: TextureInfo | None = None
+    emissive_texture: TextureInfo | None = None
+    emissive_factor: Vec3 = (0, 0, 0)
+    alpha_mode: Literal["OPAQUE", "MASK", "BLEND"] = "OPAQUE"
+    alpha_cutoff: Number = 0.5
+    double_sided: bool = False
+
+
+class Asset(Extensible):
+    version: str
+    generator: str = ""
+    copyright: str = ""
+
+
+class Gltf(Extensible):
+    asset: Asset
+    extensions_used: list[str] = Field(default_factory=list)
+    extensions_required: list[str] = Field(default_factory=list)
+    scene: MaybeIndex = None
+    scenes: list[Scene] = Field(default_factory=list)
+    nodes: list[Node] = Field(default_factory=list)
+    meshes: list[Mesh] = Field(default_factory=list)
+    skins: list[Skin] = Field(default_factory=list)
+    accessors: list[Accessor] = Field(default_factory=list)
+    buffer_views: list[BufferView] = Field(default_factory=list)
+    buffers: list[Buffer] = Field(default_factory=list)
+    materials: list[Material] = Field(default_factory=list)
+    textures: list[Texture] = Field(default_factory=list)
+    images: list[Image] = Field(default_factory=list)
+    samplers: list[Sampler] = Field(default_factory=list)

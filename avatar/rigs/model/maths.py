@@ -1,0 +1,79 @@
+"""Vectors and rotations. The character faces +Z, with +Y up and +X to its left."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+LEFT, UP, FORWARD = np.eye(3)
+TINY = 1e-12
+
+
+def unit(vectors: Array) -> Array:
+    lengths = np.sqrt((vectors * vectors).sum(-1, keepdims=True))
+    scaled: Array = vectors / np.maximum(lengths, TINY)
+    return scaled
+
+
+def smoothstep(low: float, high: float, values: Array) -> Array:
+    t: Array = np.clip((values - low) / max(high - low, TINY), 0, 1)
+    return t * t * (3 - 2 * t)
+
+
+def from_quaternion(quaternion: Sequence[float]) -> Array:
+    x, y, z, w = quaternion
+    s = 2 / max(x * x + y * y + z * z + w * w, TINY)
+    return np.array([
+        [1 - s * (y * y + z * z), s * (x * y - z * w), s * (x * z + y * w)],
+        [s * (x * y + z * w), 1 - s * (x * x + z * z), s * (y * z - x * w)],
+        [s * (x * z - y * w), s * (y * z + x * w), 1 - s * (x * x + y * y)],
+    ])  # fmt: skip
+
+
+def about(axis: Array, degrees: float) -> Array:
+    """The rotation about a unit axis."""
+    half = math.radians(degrees) / 2
+    return from_quaternion([*(axis * math.sin(half)).tolist(), math.cos(half)])
+
+
+def turn(yaw: float = 0.0, pitch: float = 0.0, roll: float = 0.0) -> Array:
+    """A rotation with the signs of `avatar.pose`."""
+    rotation: Array = about(UP, yaw) @ about(LEFT, -pitch) @ about(FORWARD, -roll)
+    return rotation
+
+
+def between(start: Array, end: Array) -> Array:
+    """The shortest rotations from unit vectors to unit vectors: two mirrorings in a row."""
+    halfway = unit(start + end)
+    rotations: Array = _mirror(end) @ _mirror(halfway)
+    return rotations
+
+
+def _mirror(normal: Array) -> Array:
+    return np.eye(3) - 2 * normal[..., :, None] * normal[..., None, :]
+
+
+def partly(rotation: Array, share: float) -> Array:
+    """A share of the rotation, about the same axis."""
+    skew = rotation - rotation.T
+    axis = np.array([skew[2, 1], skew[0, 2], skew[1, 0]])
+    angle = math.atan2(float(np.linalg.norm(axis)), float(np.trace(rotation)) - 1)
+    return about(unit(axis), math.degrees(angle) * share)
+
+
+def apply(matrices: Array, points: Array) -> Array:
+    """Each point through its own affine matrix."""
+    moved: Array = (matrices[..., :3, :3] @ points[..., None])[..., 0] + matrices[..., :3, 3]
+    return moved
+
+
+def undo(moves: Array) -> Array:
+    """The inverses of rigid movements."""
+    inverse = moves.copy()
+    inverse[:, :3, :3] = moves[:, :3, :3].transpose(0, 2, 1)
+    inverse[:, :3, 3] = -(inverse[:, :3, :3] @ moves[:, :3, 3:])[..., 0]
+    return inverse

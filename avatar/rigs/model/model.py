@@ -1,0 +1,104 @@
+"""A model ready to be posed. Nothing here needs OpenGL."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from avatar.pose import Body, Head
+from avatar.rigs.model.body.humanoid import Bones, facing, find_bones
+from avatar.rigs.model.body.posture import Posture
+from avatar.rigs.model.body.skeleton import Skeleton
+from avatar.rigs.model.body.springs import Springs
+from avatar.rigs.model.face.controls import Catalogue
+from avatar.rigs.model.face.face import Face, Feature
+from avatar.rigs.model.gltf.document import Document
+from avatar.rigs.model.gltf.materials import MaterialReader
+from avatar.rigs.model.gltf.meshes import read_mesh
+from avatar.rigs.model.gltf.nodes import Tree, read_tree
+from avatar.rigs.model.gltf.schema import Asset, Gltf
+from avatar.rigs.model.limits import refusing
+from avatar.rigs.model.mapping import Mapping
+from avatar.rigs.model.material import Material
+from avatar.rigs.model.maths import Array, turn
+from avatar.rigs.model.mesh import Deformer, Mesh
+from avatar.rigs.model.vrm import read_vrm
+from avatar.rigs.model.vrm.legacy import LEGACY
+from avatar.rigs.model.vrm.schema import Vrm
+
+
+@dataclass
+class Model:
+    asset: Asset
+    extensions: list[str]
+    vrm: Vrm
+    tree: Tree
+    bones: Bones
+    mesh: Mesh
+    morph_names: list[str]
+    materials: dict[int | None, Material]
+    face: Face
+    posture: Posture
+    springs: Springs
+
+    @property
+    def features(self) -> dict[str, Feature]:
+        head = Feature(repr(self.tree.names[self.bones.get("head", -1)]))
+        if "head" not in self.bones:
+            moving = "neck" if "neck" in self.bones else "whole model"
+            head = Feature(f"the {moving} turns", missing=True)
+        return self.face.features | {"head bone": head}
+
+    def standing(self) -> Array:
+        """Where every vertex is when the model stands at ease."""
+        deform = Deformer(self.mesh, np.arange(len(self.mesh.points)))
+        return deform(self.posture.moves(Head(), Body(), {}))[:3].T
+
+
+def load_model(path: Path) -> Model:
+    # Wild numbers are refused where they matter, and need no warning on the way.
+    with refusing(path), np.errstate(all="ignore"):
+        document = Document(path)
+        gltf, mapping = document.gltf, Mapping.beside(path)
+        tree = read_tree(gltf)
+        vrm = read_vrm(gltf, tree)
+        bones = _bones(gltf, tree, vrm, mapping)
+        upright = turn(yaw=180) if vrm.spec_version == LEGACY else np.eye(3)
+        upright = upright if vrm.spec_version else facing(tree, bones)
+        tree.world[:, :3] = turn(yaw=mapping.turn) @ upright @ tree.world[:, :3]
+
+        mesh, morphs = read_mesh(document, tree)
+        reader = MaterialReader(document)
+        materials = {i: reader.read(i) for i in dict.fromkeys(p.material for p in mesh.parts)}
+        catalogue = Catalogue(morphs, vrm.expressions, mapping, materials)
+        # A morph that is driven starts from zero, whatever it was left at in the editor.
+        preset = morphs.shape(
+            {m: w for m, w in morphs.defaults.items() if m not in catalogue.driven}
+        )
+        mesh.points[preset.vertices] += preset.offsets
+        # With no skeleton, the model nods about a point low in itself.
+        low, high = mesh.points[:, :3].min(0), mesh.points[:, :3].max(0)
+        tree.positions[tree.root] = low + (high - low) * (0.5, 0.3, 0.5)
+        return Model(
+            gltf.asset,
+            gltf.extensions_used,
+            vrm,
+            tree,
+            bones,
+            mesh,
+            [name for name in dict.fromkeys(morphs.names.values()) if name],
+            materials,
+            Face(catalogue, mapping, vrm.look_at, bones, mesh),
+            Posture(Skeleton(tree, gltf), bones, mesh),
+            Springs(vrm.spring_bones, tree),
+        )
+
+
+def _bones(gltf: Gltf, tree: Tree, vrm: Vrm, mapping: Mapping) -> Bones:
+    bones = {
+        name: tree.checked(bone.node)
+        for name, bone in vrm.humanoid.human_bones.items()
+        if bone and bone.node is not None
+    } or find_bones(tree, {joint for skin in gltf.skins for joint in skin.joints})
+    mapping.require(mapping.bones.values(), tree.names[:-1], "a node of the model")
+    return bones | {bone: tree.names.index(name) for bone, name in mapping.bones.items()}

@@ -1,0 +1,114 @@
+"""One material's way of drawing: its shader, textures and uniforms."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from avatar.rigs.model.face.controls import UV_CHANGE
+from avatar.rigs.model.material import Material, Numbers, Placement
+from avatar.rigs.model.maths import Array
+from avatar.rigs.model.render.context import Graphics
+from avatar.rigs.model.render.textures import Textures
+
+_WHITE, _BLACK = (1.0, 1.0, 1.0, 1.0), (0.0, 0.0, 0.0, 1.0)
+# Each texture that the shaders know, and its colour where a material has none.
+_ABSENT = dict.fromkeys(
+    ("base", "emissive", "metal", "occlusion", "shade", "rim", "width", "scroll"), _WHITE
+) | {"normal": _WHITE, "shift": _BLACK, "matcap": _BLACK}
+_OF_OUTLINES = ("base", "shade", "width")
+
+
+class Brush:
+    def __init__(
+        self,
+        graphics: Graphics,
+        textures: Textures,
+        material: Material,
+        *,
+        outline: bool,
+        coloured: bool,
+    ) -> None:
+        self.material, self.outline = material, outline
+        self._values: dict[str, Numbers] = dict(material.factors)
+        self._bound: list[tuple[Any, Any]] = []
+        self._placements = [material.placement]
+        base = material.textures.get("base")
+        least_alpha = textures[base.picture].least_alpha if base else 1
+        least_alpha *= material.factors["base_colour"][3]
+        # A shader that may discard is slower, and exporters mask materials that have no holes.
+        solid = least_alpha > 0.99 and material.factors["cutoff"][0] < 0.99 and not coloured
+        self.masked = material.alpha_mode == "MASK" and not (solid and not material.fades)
+        self.blended = material.alpha_mode == "BLEND"
+        switches = {
+            material.shading.upper(): True,
+            "MASKED": self.masked,
+            "BLENDED": self.blended,
+            "COLOURED": coloured and material.shading != "toon",
+            "SCROLLS": any(material.factors.get("uv_speed", ())),
+            "OUTLINE": outline,
+        }
+        defines = {name: "1" for name, on in switches.items() if on}
+        for name in _ABSENT:
+            defines |= self._map(name, textures)
+        self.program = graphics.program("model", defines)
+        self._uniforms = {name: self.program[name] for name in self.program}
+        for unit in range(len(self._bound)):
+            self._values[f"map{unit}"] = (unit,)
+        self._values["outline_on_screen"] = (float(material.outline == "screenCoordinates"),)
+        self._resting = self._settings({})
+
+    def use(self, shared: dict[str, Any], changes: dict[str, Array]) -> None:
+        for unit, (texture, sampler) in enumerate(self._bound):
+            texture.use(unit)
+            sampler.use(unit)
+        for name, value in (
+            (self._settings(changes) if changes else self._resting) | shared
+        ).items():
+            if name in self._uniforms:
+                self._uniforms[name].value = value
+
+    def _map(self, name: str, textures: Textures) -> dict[str, str]:
+        """The defines that make NAME(uv) a texture's colour, or a constant where it has just one."""
+        texture, macro = self.material.textures.get(name), name.upper()
+        if texture is None or (self.outline and name not in _OF_OUTLINES):
+            return {f"{macro}(uv)": f"vec4{_ABSENT[name]}"}
+        loaded = textures[texture.picture]
+        if loaded.flat:
+            self._values[f"flat_{name}"] = loaded.flat
+            return {f"{macro}(uv)": f"flat_{name}"}
+        binding = loaded.texture, textures.sampler(texture)
+        if binding not in self._bound:
+            self._bound.append(binding)
+        uv = "uv"
+        if texture.placement != self._placements[0] and name != "matcap":
+            self._placements.append(texture.placement)
+            uv = "second_uv"
+        lookup = f"LOOK_UP(map{self._bound.index(binding)}, {uv})"
+        return {f"{macro}(uv)": lookup, f"HAS_{macro}": "1"}
+
+    def _settings(self, changes: dict[str, Array]) -> dict[str, Any]:
+        settings: dict[str, Any] = {}
+        for name, value in self._values.items():
+            if name in changes:
+                value = tuple(changes[name] + value)
+            if name.endswith("_colour"):
+                value = (*map(_working, value[:3]), *value[3:])
+            settings[name] = value if len(value) > 1 else value[0]
+        change = changes.get(UV_CHANGE, np.zeros(4))
+        for name, placement in zip(("first", "second"), self._placements, strict=False):
+            settings[f"{name}_transform"] = _transform(placement, change)
+            settings[f"{name}_set"] = float(placement.uv_set)
+        return settings
+
+
+def _working(linear: float) -> float:
+    """Into the shaders' colour space, which is sRGB squared."""
+    encoded = 12.92 * max(linear, 0) if linear < 0.0031308 else 1.055 * linear ** (1 / 2.4) - 0.055
+    return float(encoded**2)
+
+
+def _transform(placement: Placement, change: Array) -> Numbers:
+    x, y, wide, tall = change + np.array([*placement.offset, *placement.scale])
+    cos, sin = math.cos(placement.rotation), math.sin(placement.rotation)
+    return cos * wide, -sin * wide, 0, sin * tall, cos * tall, 0, x, y, 1

@@ -1,0 +1,45 @@
+"""Lowers the quality before frames are dropped, and raises it again when there is time."""
+
+from collections import deque
+from statistics import median
+from typing import NamedTuple
+
+
+class Quality(NamedTuple):
+    samples: int
+    scale: float
+    outlines: bool = True
+
+
+LEVELS = (Quality(4, 1.0), Quality(0, 1.0), Quality(0, 0.7), Quality(0, 0.5, outlines=False))
+_TIGHT = 0.8  # of the budget: the rest is for the sound and the outputs
+_ROOMY = 0.3  # a level costs up to two and a half times the one below it
+_FRAMES_JUDGED = 7  # a median of these ignores a shader's compilation or a hiccup
+
+
+class Governor:
+    def __init__(self, budget_s: float | None) -> None:
+        self._budget_s = budget_s
+        self._level = 0
+        self._recent: deque[float] = deque(maxlen=_FRAMES_JUDGED)
+        self._roomy_frames = 0
+        self._patience = 60
+
+    @property
+    def quality(self) -> Quality:
+        return LEVELS[self._level]
+
+    def record(self, seconds: float) -> None:
+        self._recent.append(seconds)
+        if self._budget_s is None or len(self._recent) < _FRAMES_JUDGED:
+            return
+        load = median(self._recent) / self._budget_s
+        self._roomy_frames = self._roomy_frames + 1 if load < _ROOMY else 0
+        if load > _TIGHT and self._level < len(LEVELS) - 1:
+            self._level += 1
+            self._recent.clear()
+        elif self._roomy_frames > self._patience and self._level:
+            self._level -= 1
+            self._recent.clear()
+            self._roomy_frames = 0
+            self._patience = min(2 * self._patience, 2000)  # so that it does not flicker
