@@ -2,15 +2,16 @@
 
 from collections.abc import Iterable
 
+from avatar.reactions.wire import Decision, read_event
 from avatar.timeline import Event
 
 
 class Decider:
-    """Stands between a source and the engine. This one changes nothing."""
+    """Stands between a source and the engine. This one lets no reaction through."""
 
     def route(self, event: Event) -> Iterable[Event]:
         """What the engine should get now: the event itself, plus or minus decisions."""
-        return (event,)
+        return () if isinstance(read_event(event.payload), Decision) else (event,)
 
     def ready(self) -> Iterable[Event]:
         """The decisions that came since the last call. It never blocks."""
@@ -18,13 +19,3 @@ class Decider:
 
     def close(self) -> None:
         pass
-
-
-class NoDecider(Decider):
-    """Keeps every reaction from the engine."""
-
-    def route(self, event: Event) -> Iterable[Event]:
-        is_reaction = event.payload.get("type") == "decision.event" and event.payload.get(
-            "source_event_id"
-        )
-        return () if is_reaction else (event,)

@@ -1,0 +1,98 @@
+"""The pretrained text encoder's files: finding them, and reading them a piece at a time."""
+
+import json
+import logging
+import math
+import os
+import zlib
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from tokenizers import Tokenizer
+
+from avatar.errors import AvatarError
+from avatar.timeline import Direction
+
+logger = logging.getLogger(__name__)
+
+REPOSITORY = "intfloat/e5-small-v2"
+REVISION = "ffb93f3bd4047442299a41ebb6fa998a38507c52"
+FOLDER_VARIABLE = "AVATAR_DECIDER_MODEL"
+MAX_TOKENS = 44
+WORDS = "embeddings.word_embeddings.weight"
+
+_FILES = ("tokenizer.json", "model.safetensors")
+# Other encoders have the same shapes, and would answer nonsense under our adapter.
+_FINGERPRINT = ("encoder.layer.11.output.LayerNorm.weight", 1986622308)
+_MAX_HEADER = 1_000_000
+_SPEAKERS = {"input": "user", "output": "agent"}
+_HOW_TO_GET = (
+    f"On a machine that is online, run `hf download {REPOSITORY} {' '.join(_FILES)} "
+    f"--local-dir FOLDER`, then set {FOLDER_VARIABLE} to that folder."
+)
+
+Floats = NDArray[np.float32]
+
+
+class Encoder:
+    """Weights are read on demand and never mapped, so the 133 MB file stays out of memory."""
+
+    def __init__(self) -> None:
+        tokenizer, self._path = _find_files()
+        try:
+            self._tokenizer = Tokenizer.from_file(str(tokenizer))
+            with self._path.open("rb") as file:
+                size = int.from_bytes(file.read(8), "little")
+                self._tensors = json.loads(file.read(min(size, _MAX_HEADER)))
+            self._start = 8 + size
+            self._tensors.pop("__metadata__", None)
+            end = self._start + max(entry["data_offsets"][1] for entry in self._tensors.values())
+            name, checksum = _FINGERPRINT
+            if end != self._path.stat().st_size or zlib.crc32(self.tensor(name).data) != checksum:
+                raise ValueError("it is cut short, or is another model")
+        except Exception as error:  # the tokenizer raises nothing narrower
+            raise AvatarError(
+                f"{self._path.parent} does not hold {REPOSITORY}: {error}. {_HOW_TO_GET}"
+            ) from error
+        self._tokenizer.no_padding()
+        self._tokenizer.no_truncation()
+
+    def names(self, prefix: str) -> list[str]:
+        return [name for name in self._tensors if name.startswith(prefix)]
+
+    def tensor(self, name: str, rows: range | None = None) -> Floats:
+        count, *shape = self._tensors[name]["shape"]
+        rows = rows or range(count)
+        width = math.prod(shape)
+        offset = self._start + self._tensors[name]["data_offsets"][0] + 4 * width * rows.start
+        return np.fromfile(self._path, "<f4", len(rows) * width, offset=offset).reshape(-1, *shape)
+
+    def positions(self) -> Floats:
+        """What is added to the embedding of the token at each place."""
+        places = self.tensor("embeddings.position_embeddings.weight", range(MAX_TOKENS))
+        return places + self.tensor("embeddings.token_type_embeddings.weight", range(1))
+
+    def tokens(self, direction: Direction, text: str) -> list[int]:
+        """The speaker's name, then as much of the end of the text as fits."""
+        text = text.replace("\u2019", "'").encode(errors="replace").decode()
+        first, speaker, *rest = self._tokenizer.encode(f"{_SPEAKERS[direction]} {text}").ids
+        return [first, speaker, *rest[2 - MAX_TOKENS :]]
+
+
+def _find_files() -> list[Path]:
+    if folder := os.environ.get(FOLDER_VARIABLE):
+        return [Path(folder).expanduser() / name for name in _FILES]
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    cached = [try_to_load_from_cache(REPOSITORY, name, revision=REVISION) for name in _FILES]
+    if all(isinstance(path, str) for path in cached):
+        return [Path(str(path)) for path in cached]
+    logger.info("Fetching the local decider's model, %s (133 MB), once.", REPOSITORY)
+    try:
+        return [Path(hf_hub_download(REPOSITORY, name, revision=REVISION)) for name in _FILES]
+    except Exception as error:  # the hub's, its HTTP client's or the disk's
+        raise AvatarError(
+            f"The local decider's model could not be fetched from the Hugging Face hub "
+            f"({type(error).__name__}). Check the connection and the free disk space. {_HOW_TO_GET}"
+        ) from error

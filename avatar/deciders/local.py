@@ -1,0 +1,115 @@
+"""Reactions from a small model on the CPU."""
+
+import logging
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, partial
+from queue import SimpleQueue
+from typing import TYPE_CHECKING
+
+from avatar.deciders.base import Decider
+from avatar.deciders.steady import Reaction, Steady, could_turn
+from avatar.deciders.transcript import Passage, Transcript
+from avatar.reactions.wire import Delta, decision_event, read_event
+from avatar.timeline import DIRECTIONS, Event
+from avatar.vocabulary import NEUTRAL
+
+if TYPE_CHECKING:
+    from avatar.deciders.model import Model
+
+logger = logging.getLogger(__name__)
+
+MAX_WAITING = 512  # deltas per conversation
+_TOO_LATE_S = 3.0  # a reaction to words this old would seem to be about something else
+
+
+class LocalDecider(Decider):
+    def __init__(self, *, real_time: bool) -> None:
+        self._real_time = real_time
+        self.transcript = Transcript()
+        self._steady = {direction: Steady() for direction in DIRECTIONS}
+        self._room = threading.Semaphore(MAX_WAITING)
+        self._results: deque[Event] = deque(maxlen=MAX_WAITING)
+        self._stopped = False
+
+    def route(self, event: Event) -> Iterable[Event]:
+        delta = read_event(event.payload)
+        if not isinstance(delta, Delta):
+            return super().route(event)
+        return (event, *self.decide(delta, event, delta.id))
+
+    def decide(
+        self, delta: Delta, event: Event, source_id: str | None, *, changes_only: bool = False
+    ) -> Iterable[Event]:
+        """Decide about a delta, under the name `source_id`. In real time the result comes later."""
+        passage = self.transcript.add(delta, event)
+        if passage is None or source_id is None or self._stopped:
+            return ()
+        if not self._real_time:
+            return self._judge(_model(), passage, source_id, changes_only, event.at)
+        if self._room.acquire(blocking=False):
+            _jobs().put(partial(self._work, time.monotonic(), passage, source_id, changes_only))
+        return ()
+
+    def ready(self) -> Iterator[Event]:
+        while self._results:
+            yield self._results.popleft()
+
+    def close(self) -> None:
+        self._stopped = True
+
+    def _work(self, arrived: float, passage: Passage, source_id: str, changes_only: bool) -> None:
+        self._room.release()
+        if self._stopped:
+            return
+        try:
+            model = _model()
+            if time.monotonic() - arrived < _TOO_LATE_S:
+                self._results.extend(self._judge(model, passage, source_id, changes_only))
+        except Exception as error:  # the thread serves every conversation, and must go on
+            self._stopped = True
+            logger.warning("The face goes on without reactions. %s", error)
+
+    def _judge(
+        self,
+        model: "Model",
+        passage: Passage,
+        source_id: str,
+        changes_only: bool,
+        at: float | None = None,
+    ) -> Iterable[Event]:
+        if could_turn(passage):
+            return ()
+        opinion = model.opinion(passage.direction, passage.text)
+        reaction = self._steady[passage.direction].follow(passage, opinion)
+        if reaction is None or (changes_only and not _is_news(reaction)):
+            return ()
+        answers = reaction.answers()
+        if changes_only:  # a gesture cannot be taken back, so it is left to whoever rules
+            answers = [answer for answer in answers if answer["name"] != "gesture"]
+        return (Event(decision_event(passage.direction, source_id, answers), at),)
+
+
+def _is_news(reaction: Reaction) -> bool:
+    return reaction.is_change and reaction.expression != NEUTRAL
+
+
+def _model() -> "Model":
+    from avatar.deciders.model import shared_model
+
+    return shared_model()
+
+
+@cache
+def _jobs() -> SimpleQueue[Callable[[], None]]:
+    """The process's one inference thread. It is a daemon, so a download never delays the exit."""
+    jobs: SimpleQueue[Callable[[], None]] = SimpleQueue()
+
+    def work() -> None:
+        while True:
+            jobs.get()()
+
+    threading.Thread(target=work, name="avatar-decider", daemon=True).start()
+    return jobs

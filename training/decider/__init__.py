@@ -1,0 +1,1 @@
+"""Trains the adapter and head in assets/decider/."""

@@ -1,0 +1,75 @@
+"""The encoder in PyTorch, frozen, with a low-rank adapter on each matrix and a head a question."""
+
+from collections.abc import Mapping, Sequence
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from avatar.deciders.encoder import WORDS, Encoder
+
+LAYERS, HEADS, WIDTH = 12, 12, 384
+RANK = 8
+EPSILON = 1e-12
+_DROPOUT = 0.1
+
+
+class AdaptedLinear(nn.Module):
+    def __init__(self, weight: Tensor, bias: Tensor) -> None:
+        super().__init__()
+        outputs, inputs = weight.shape
+        self.weight, self.bias = weight.T.contiguous().bfloat16(), bias.bfloat16()
+        self.down = nn.Parameter(torch.randn(inputs, RANK) / inputs**0.5)
+        self.up = nn.Parameter(torch.zeros(RANK, outputs))
+
+    def forward(self, x: Tensor) -> Tensor:
+        frozen = torch.addmm(self.bias, x, self.weight)
+        return torch.addmm(frozen, x @ self.down.bfloat16(), self.up.bfloat16())
+
+
+class Network(nn.Module):
+    def __init__(self, encoder: Encoder, labels: Mapping[str, Sequence[str]]) -> None:
+        super().__init__()
+        names = encoder.names("encoder.") + encoder.names("embeddings.LayerNorm") + [WORDS]
+        self.frozen = {name: torch.from_numpy(encoder.tensor(name)) for name in names}
+        self.positions = torch.from_numpy(encoder.positions())
+        self.matrices = {
+            name: AdaptedLinear(tensor, self.frozen[name.replace(".weight", ".bias")])
+            for name, tensor in self.frozen.items()
+            if tensor.ndim == 2 and name != WORDS
+        }
+        self.adapters = nn.ModuleList(self.matrices.values())
+        self.heads = nn.ModuleDict({q: nn.Linear(WIDTH, len(a)) for q, a in labels.items()})
+
+    def forward(self, tokens: Tensor) -> dict[str, Tensor]:
+        """Logits for a batch of lines of equal length."""
+        embedded = self.frozen[WORDS][tokens] + self.positions[: tokens.shape[1]]
+        x = self._norm("embeddings", embedded).flatten(0, 1)
+        x = functional.dropout(x, _DROPOUT, self.training)
+        for layer in range(LAYERS):
+            x = self._layer(f"encoder.layer.{layer}", x, len(tokens))
+        pooled = x.view(len(tokens), -1, WIDTH).mean(1)
+        pooled = functional.dropout(pooled, _DROPOUT, self.training)
+        return {question: head(pooled) for question, head in self.heads.items()}
+
+    def _layer(self, layer: str, x: Tensor, lines: int) -> Tensor:
+        def linear(name: str, x: Tensor) -> Tensor:
+            return self.matrices[f"{layer}.{name}.weight"](x)
+
+        narrow = x.bfloat16()
+        query, key, value = (
+            linear(f"attention.self.{part}", narrow)
+            .view(lines, -1, HEADS, WIDTH // HEADS)
+            .transpose(1, 2)
+            .float()
+            for part in ("query", "key", "value")
+        )
+        attended = functional.scaled_dot_product_attention(query, key, value)
+        attended = attended.transpose(1, 2).reshape(-1, WIDTH).bfloat16()
+        x = self._norm(f"{layer}.attention.output", x + linear("attention.output.dense", attended))
+        wide = functional.gelu(linear("intermediate.dense", x.bfloat16()))
+        return self._norm(f"{layer}.output", x + linear("output.dense", wide))
+
+    def _norm(self, block: str, x: Tensor) -> Tensor:
+        weight, bias = (self.frozen[f"{block}.LayerNorm.{part}"] for part in ("weight", "bias"))
+        return functional.layer_norm(x, (WIDTH,), weight, bias, EPSILON)
