@@ -77,17 +77,18 @@ def play(path: Path, events: Path | None, transcript: Path | None, **options: An
 @face_options
 def demo(speaker: str | None, offset_s: float, **options: Any) -> None:
     """Play a scripted conversation of half a minute. It needs no key and no download."""
-    from avatar.cli.show import asks_for_window, show
+    from avatar.cli.show import asks_for_stream, asks_for_window, show
     from avatar.sources.demo import demo
 
     log.info("This conversation is scripted. To have your own, run `avatar live`.")
-    if not options["files"] and not asks_for_window(options):
+    watched = asks_for_window(options) or asks_for_stream(options)
+    if not options["files"] and not watched:
         from avatar.desktop.screen import has_display
 
         if not has_display():
             options["files"] = [_unused_name()]
             log.info("There is no display, so the demo goes to %s.", *options["files"])
-    if options["files"] and not asks_for_window(options):
+    if options["files"] and not watched:
         show(demo(), **options)
     else:
         _play(demo(), [], speaker, offset_s, **options)

@@ -47,12 +47,19 @@ def parse_size(text: str) -> tuple[int, int]:
     return size
 
 
-def _parse_fps(text: str) -> Fraction:
+def parse_fps(text: str) -> Fraction:
     frames, _, seconds = text.partition("/")
     try:
         return frame_rate(float(frames) / float(seconds or 1))
     except (ValueError, ZeroDivisionError):
         raise AvatarError(f"{text!r} is not a frame rate. Write it as 30 or 29.97.") from None
+
+
+def _parse_address(text: str) -> tuple[str, int]:
+    parts = re.fullmatch(r"\s*\[?([^\s/\[\]]+?)\]?:([0-9]{1,5})\s*", text)
+    if not parts or not 0 < int(parts[2]) < 65536:
+        raise AvatarError(f"{text!r} is not HOST:PORT. Write it as 127.0.0.1:39539.")
+    return parts[1], int(parts[2])
 
 
 character_option = click.option(
@@ -81,7 +88,7 @@ face_options = together(
     character_option,
     click.option("--size", callback=parsed(parse_size), metavar="WxH", help="[default: 720x720]"),
     click.option(
-        "--fps", callback=parsed(_parse_fps), metavar="N", help="[default: 30; 60 in a window]"
+        "--fps", callback=parsed(parse_fps), metavar="N", help="[default: 30; 60 in a window]"
     ),
     background_option,
     view_option,
@@ -113,6 +120,20 @@ file_option = click.option(
 # For commands that run in real time.
 output_options = together(
     file_option,
+    click.option(
+        "--vmc",
+        callback=parsed(_parse_address),
+        metavar="HOST:PORT",
+        help="Drive a model in VSeeFace, Warudo, Unity or Unreal.",
+    ),
+    click.option(
+        "--vmc-shapes",
+        type=click.Choice(["both", "arkit", "vrm"]),
+        default="both",
+        show_default=True,
+        help="The blend shapes to send. Use arkit for a Perfect Sync model.",
+    ),
+    click.option("--camera", is_flag=True, help="Appear as a webcam, for calls and OBS."),
     click.option("--window", is_flag=True, help="Open the window as well as the other outputs."),
     click.option("--borderless", is_flag=True, help="No window frame. Drag the face to move it."),
     click.option("--on-top", is_flag=True, help="Keep the window above the others."),

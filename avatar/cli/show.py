@@ -12,6 +12,8 @@ from tqdm import tqdm
 from avatar.errors import AvatarError
 from avatar.face import Face
 from avatar.outputs import Frame, Output
+from avatar.outputs.camera import CAMERA_SIZE, CameraOutput
+from avatar.outputs.vmc import Shapes, VmcOutput
 from avatar.picture import TRANSPARENT
 from avatar.rigs import Framing, load_rig
 from avatar.sources import RealTimeSource, Source
@@ -30,12 +32,19 @@ def asks_for_window(options: Mapping[str, Any]) -> bool:
     return any(options.get(name) for name in _WINDOW_OPTIONS)
 
 
+def asks_for_stream(options: Mapping[str, Any]) -> bool:
+    return bool(options["vmc"] or options["camera"])
+
+
 def show(
     source: Source,
     inputs: Iterable[Path | None] = (),
     *,
     files: Sequence[Path],
     panel: "Panel | None" = None,
+    vmc: tuple[str, int] | None = None,
+    vmc_shapes: Shapes = "both",
+    camera: bool = False,
     **options: Any,
 ) -> None:
     """Open everything, the source last since it may cost money, and run until it ends."""
@@ -44,8 +53,11 @@ def show(
     defaults: dict[str, Any] = {"decider": "live", "real_time": real_time}
     if files and all(path.suffix.lower() == ".webm" for path in files):
         defaults["background"] = TRANSPARENT
+    if camera:
+        defaults["size"] = CAMERA_SIZE
     given = {k: v for k, v in options.items() if v is not None and k not in _WINDOW_OPTIONS}
-    alone = not files  # the window is then the only output, and the face is its to resize
+    # The window is then the only output, and the face is its to resize.
+    alone = not (files or vmc or camera)
     style = _style(options, panel) if real_time and (alone or asks_for_window(options)) else None
     if style:
         from avatar.desktop.window import FPS
@@ -57,6 +69,10 @@ def show(
     with ExitStack() as stack:
         face = stack.enter_context(Face(**defaults | given))
         outputs: list[Output] = [stack.enter_context(face.file(path)) for path in files]
+        if vmc:
+            outputs.append(stack.enter_context(VmcOutput(vmc, vmc_shapes)))
+        if camera:
+            outputs.append(stack.enter_context(CameraOutput(face.size, face.fps)))
         if style and isinstance(source, RealTimeSource):
             outputs.append(stack.enter_context(_window(face, source, style, options, alone)))
         if not real_time:

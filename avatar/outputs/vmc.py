@@ -1,0 +1,143 @@
+"""Poses as the VMC protocol (protocol.vmc.info): OSC over UDP, in Unity's axes."""
+
+import logging
+import math
+import socket
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from typing import Literal, Self
+
+from pythonosc.osc_bundle_builder import IMMEDIATELY, OscBundleBuilder
+from pythonosc.osc_message import OscMessage
+from pythonosc.osc_message_builder import build_msg
+
+from avatar.errors import AvatarError
+from avatar.outputs import Frame, Output
+from avatar.pose import BLENDSHAPES, Pose
+
+log = logging.getLogger(__name__)
+
+Shapes = Literal["both", "arkit", "vrm"]
+
+_MESSAGES_PER_BUNDLE = 18  # so that the longest fit one Ethernet frame
+_NECK_SHARE = 0.35  # of the head's turn
+_LEAN_DEGREES = 7.0
+_ARM_DEGREES = 72.0  # down from the T-pose
+
+# The protocol asks for VRM 0.x's preset names, whatever the model's version.
+_VOWELS = {
+    "A": {"aa": 1.0, "kk": 0.3, "DD": 0.2, "nn": 0.2, "TH": 0.25},
+    "I": {"ih": 1.0, "SS": 0.5, "CH": 0.3, "DD": 0.2, "FF": 0.15},
+    "U": {"ou": 1.0, "RR": 0.5, "CH": 0.4},
+    "E": {"E": 1.0, "kk": 0.2},
+    "O": {"oh": 1.0},
+}
+_EMOTIONS = {
+    "Joy": {"happy": 0.5, "amused": 0.5},  # in full it shuts most models' eyes
+    "Fun": {"happy": 0.5, "amused": 0.5, "grateful": 0.8, "curious": 0.3},
+    "Sorrow": {"sad": 1.0, "apologetic": 0.6, "concerned": 0.5},
+    "Angry": {"skeptical": 0.3, "confused": 0.2},
+    "Surprised": {"surprised": 1.0},
+}
+_EYES = {
+    "Blink_L": {"eyeBlinkLeft": 1.0},
+    "Blink_R": {"eyeBlinkRight": 1.0},
+    "LookUp": {"eyeLookUpLeft": 1.0},
+    "LookDown": {"eyeLookDownLeft": 1.0},
+    "LookLeft": {"eyeLookOutLeft": 1.0},
+    "LookRight": {"eyeLookInLeft": 1.0},
+}
+
+
+class VmcOutput(Output):
+    """Sends each frame as it is written. Nothing need be listening yet."""
+
+    def __init__(self, address: tuple[str, int], shapes: Shapes = "both") -> None:
+        try:
+            found = socket.getaddrinfo(*address, type=socket.SOCK_DGRAM)
+        except (OSError, UnicodeError) as error:
+            raise AvatarError(
+                f"Cannot find the VMC host {address[0]!r}. Check its name, or give its IP address."
+            ) from error
+        # Receivers listen on IPv4, and `localhost` often resolves to IPv6 first.
+        self._family, *_, self._address = min(found, key=lambda entry: entry[0] != socket.AF_INET)
+        self._shapes = shapes
+        self._warned = False
+
+    def write(self, frame: Frame) -> None:
+        messages = list(_messages(frame.pose, self._shapes))
+        try:
+            for first in range(0, len(messages), _MESSAGES_PER_BUNDLE):
+                bundle = OscBundleBuilder(IMMEDIATELY)
+                for message in messages[first : first + _MESSAGES_PER_BUNDLE]:
+                    bundle.add_content(message)
+                self._socket.sendto(bundle.build().dgram, self._address)
+        except OSError as error:
+            if not self._warned:
+                log.warning("Cannot send VMC to %s: %s. Still trying.", self._address[0], error)
+            self._warned = True
+
+    def __enter__(self) -> Self:
+        self._socket = socket.socket(self._family, socket.SOCK_DGRAM)
+        self._socket.setblocking(False)
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._socket.close()
+
+
+def _messages(pose: Pose, shapes: Shapes) -> Iterator[OscMessage]:
+    yield build_msg("/VMC/Ext/OK", [1])
+    yield build_msg("/VMC/Ext/T", [float(pose.t)])
+    yield from _bones(pose)
+    # Zeros are sent too: a receiver keeps a shape's last value, and datagrams get lost.
+    if shapes != "vrm":
+        weights = pose.arkit()
+        for name in BLENDSHAPES:
+            # Names are case-sensitive. Apple's start small, and Perfect Sync's with a capital.
+            for spelling in (name, name[0].upper() + name[1:]):
+                yield _blend(spelling, weights.get(name, 0.0))
+    if shapes != "arkit":
+        yield from _presets(_VOWELS, pose.visemes)
+        yield from _presets(_EMOTIONS, pose.expressions)
+        yield from _presets(_EYES, pose.blendshapes)
+    yield build_msg("/VMC/Ext/Blend/Apply", [])
+
+
+def _presets(
+    table: Mapping[str, Mapping[str, float]], weights: Mapping[str, float]
+) -> Iterator[OscMessage]:
+    for preset, parts in table.items():
+        yield _blend(preset, min(1.0, sum(weights.get(n, 0.0) * part for n, part in parts.items())))
+
+
+@lru_cache(maxsize=512)  # most weights are zero
+def _blend(name: str, weight: float) -> OscMessage:
+    return build_msg("/VMC/Ext/Blend/Val", [name, float(weight)])
+
+
+def _bones(pose: Pose) -> Iterator[OscMessage]:
+    """Some receivers apply positions, so each bone is sent a typical adult's offset, in metres."""
+    neck, head = (
+        [angle * share for angle in pose.head] for share in (_NECK_SHARE, 1 - _NECK_SHARE)
+    )
+    for name, offset, angles in (
+        ("Spine", (0.0, 0.05, 0.01), (0.0, -pose.body.lean * _LEAN_DEGREES, pose.body.sway)),
+        ("Neck", (0.0, 0.13, -0.03), neck),
+        ("Head", (0.0, 0.075, 0.01), head),
+        ("LeftUpperArm", (-0.08, -0.01, 0.0), (0.0, 0.0, _ARM_DEGREES)),
+        ("RightUpperArm", (0.08, -0.01, 0.0), (0.0, 0.0, -_ARM_DEGREES)),
+    ):
+        yield build_msg("/VMC/Ext/Bone/Pos", [name, *offset, *_quaternion(*angles)])
+
+
+def _quaternion(yaw: float, pitch: float, roll: float) -> tuple[float, float, float, float]:
+    """Unity's x, y, z and w for a model that faces +Z, with +X on its right."""
+    halves = [math.radians(angle) / 2 for angle in (-pitch, -yaw, roll)]
+    (sx, sy, sz), (cx, cy, cz) = map(math.sin, halves), map(math.cos, halves)
+    return (
+        cy * sx * cz + sy * cx * sz,
+        sy * cx * cz - cy * sx * sz,
+        cy * cx * sz - sy * sx * cz,
+        cy * cx * cz + sy * sx * sz,
+    )
