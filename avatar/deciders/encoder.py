@@ -41,7 +41,9 @@ class Encoder:
     def __init__(self) -> None:
         tokenizer, self._path = _find_files()
         try:
-            self._tokenizer = Tokenizer.from_file(str(tokenizer))
+            loaded = Tokenizer.from_file(str(tokenizer))
+            # Version 1 compiles first. Transformers, often installed beside us, pins version 0.
+            self._tokenizer = loaded.compile() if hasattr(loaded, "compile") else loaded
             with self._path.open("rb") as file:
                 size = int.from_bytes(file.read(8), "little")
                 self._tensors = json.loads(file.read(min(size, _MAX_HEADER)))
@@ -55,8 +57,6 @@ class Encoder:
             raise AvatarError(
                 f"{self._path.parent} does not hold {REPOSITORY}: {error}. {_HOW_TO_GET}"
             ) from error
-        self._tokenizer.no_padding()
-        self._tokenizer.no_truncation()
 
     def names(self, prefix: str) -> list[str]:
         return [name for name in self._tensors if name.startswith(prefix)]
