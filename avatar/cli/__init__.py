@@ -22,6 +22,7 @@ _COMMANDS = {
     "inspect": ("inspect", "Say what a character or model has, and what it lacks."),
     "decide": ("decide", "Print the reaction to lines of text."),
     "devices": ("devices", "List the speakers and microphones."),
+    "bench": ("bench", "Measure latency, sync, CPU and memory on this machine."),
 }
 
 

@@ -143,7 +143,7 @@ def _keyed(pixels: Pixels, key: Colour) -> Pixels:
     words = pixels.view("<u4")  # alpha is the top byte
     keyed = words | np.uint32(0xFF000000)
     np.copyto(keyed, np.frombuffer(bytes([*key[:3], 255]), "<u4"), where=words < 0x80000000)
-    return keyed.view(np.uint8)
+    return np.asarray(keyed).view(np.uint8)
 
 
 def _put(canvas: Any, pixels: Pixels, area: Size) -> None:

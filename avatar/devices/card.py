@@ -179,7 +179,10 @@ class SoundCard:
                 self._waking_s += count / RATE
                 return np.zeros(count, np.float32)
             self._skip_unplayed(count)
-            wall = self._speaker.seen = self._wall()
+            wall = self._wall()
+            if self._clock and wall - self._speaker.seen > self._speaker.device.latency_s:
+                self._clock.forget()
+            self._speaker.seen = wall
             agent, user = self._queues["output"], self._queues["input"]
             block = agent.read(count) + user.read(count)
             heard = agent.position / RATE - self._delay

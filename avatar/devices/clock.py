@@ -29,6 +29,10 @@ class DeviceClock:
             self._reports.popleft()
         self._target = self._reports[0][1]
 
+    def forget(self) -> None:
+        """The device has paused, so its earlier reports no longer hold."""
+        self._reports.clear()
+
     def read(self, wall: float) -> float:
         elapsed = max(0.0, wall - self._wall)
         step = (self._target - self._offset) * min(1.0, elapsed / _SETTLING_S)

@@ -1,0 +1,50 @@
+"""Watches a round from both ends: what went into the face, and when each frame was done."""
+
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from avatar.outputs import Frame, Output
+from avatar.pose import Pose
+from avatar.sources import RealTimeSource
+from avatar.timeline import Happening, Samples
+
+
+@dataclass(frozen=True)
+class Shown:
+    fed: list[Happening]  # since the frame before
+    pose: Pose
+    audio: Samples
+    began: float  # on the wall clock, like `done`
+    done: float
+    heard: float  # the source's clock when it was done
+
+
+class Probe(RealTimeSource, Output):
+    """Stands in for a source, and comes last among the outputs."""
+
+    def __init__(self, source: RealTimeSource, duration: float) -> None:
+        self._source = source
+        self._until = source.now() + duration
+        self.shown: list[Shown] = []
+        self._fed: list[Happening] = []
+        self._began = 0.0
+
+    def now(self) -> float:
+        return self._source.now()
+
+    def take(self, until: float) -> Iterable[Happening]:
+        self._began = time.perf_counter()
+        taken = list(self._source.take(until))
+        self._fed += taken
+        return taken
+
+    def write(self, frame: Frame) -> None:
+        frame.borrow_pixels()
+        done, heard = time.perf_counter(), self.now()
+        self.shown.append(Shown(self._fed, frame.pose, frame.audio, self._began, done, heard))
+        self._fed = []
+        self.dismissed = heard >= self._until
+
+    def __enter__(self) -> "Probe":
+        return self
