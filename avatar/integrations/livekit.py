@@ -1,0 +1,131 @@
+"""A LiveKit Agents `VideoGenerator`, and the wiring that runs it inside an agent's own job."""
+
+from collections import deque
+from collections.abc import AsyncIterator
+from pathlib import Path
+from typing import Any
+
+from livekit import rtc
+from livekit.agents import AgentSession, AgentStateChangedEvent, UserInputTranscribedEvent
+from livekit.agents.voice.avatar import (
+    AudioSegmentEnd,
+    AvatarOptions,
+    AvatarRunner,
+    QueueAudioOutput,
+    VideoGenerator,
+)
+from livekit.agents.voice.io import AudioInput, TextOutput
+
+from avatar.audio import PcmDecoder, Resampler, to_pcm16
+from avatar.face import Face
+from avatar.integrations.ears import Ears
+from avatar.integrations.pacing import Pace
+from avatar.rigs import DEFAULT_CHARACTER
+from avatar.timeline import Samples
+
+_PIECE_S = 0.01
+# Sound under way is handed over this early, so that a late frame leaves no gap in it. With a
+# piece, that stays within the runner's 100 ms queue, which would otherwise hold the video up.
+_LEAD_S = 0.07
+
+
+class AvatarGenerator(VideoGenerator):
+    """Video for the agent's voice. `options` are those of `Face`, which is `self.face`."""
+
+    def __init__(self, character: str | Path = DEFAULT_CHARACTER, **options: Any) -> None:
+        defaults = {"size": (512, 512), "rate": 24_000, "real_time": True}
+        self.face = Face(character, **defaults | options)
+        self.options = AvatarOptions(*self.face.size, float(self.face.fps), self.face.rate, 1)
+        self.words: TextOutput = _Words(self.face)
+        self._ears = Ears(self.face)
+        self._held: deque[tuple[float, rtc.AudioFrame | AudioSegmentEnd]] = deque()
+        self._resampler: Resampler | None = None
+        self._runner: AvatarRunner | None = None
+
+    async def start(self, session: AgentSession[Any], room: rtc.Room) -> None:
+        """Publish the session's voice with this face, as the agent. Call before `session.start`."""
+        voice = QueueAudioOutput(sample_rate=self.face.rate, wait_playback_start=True)
+        self._runner = AvatarRunner(room, audio_recv=voice, video_gen=self, options=self.options)
+        await self._runner.start()
+        session.output.replace_audio_tail(voice)
+
+        @session.on("user_input_transcribed")
+        def read(event: UserInputTranscribedEvent) -> None:
+            self._ears.read(event.transcript, final=event.is_final)
+
+        @session.on("agent_state_changed")
+        def follow(event: AgentStateChangedEvent) -> None:
+            self.face.think(event.new_state == "thinking")
+            # The session has no microphone until it has started.
+            if event.old_state == "initializing" and session.input.audio:
+                session.input.audio = _Microphone(session.input.audio, self._ears)
+
+    async def aclose(self) -> None:
+        runner, self._runner = self._runner, None
+        if runner:
+            await runner.aclose()
+        self.face.close()
+
+    async def push_audio(self, frame: rtc.AudioFrame | AudioSegmentEnd) -> None:
+        if isinstance(frame, AudioSegmentEnd):
+            self._flush()
+            self.face.flush()
+            self._held.append((self.face.speaks_until, frame))
+            return
+        if self._resampler is None or self._resampler.from_rate != frame.sample_rate:
+            self._flush()
+            self._resampler = Resampler(frame.sample_rate, self.face.rate)
+        self._speak(self._resampler.convert(PcmDecoder().decode(frame.data, frame.num_channels)))
+
+    def clear_buffer(self) -> None:
+        self.face.interrupt()
+        self._held.clear()
+        self._resampler = None
+
+    async def __aiter__(self) -> AsyncIterator[rtc.VideoFrame | rtc.AudioFrame | AudioSegmentEnd]:
+        """Sound comes only within segments, since the runner counts it as the agent's speech."""
+        async for now in Pace(self.face, longest_skip_s=_LEAD_S):
+            pixels = self.face.frame(now).borrow_pixels()
+            yield rtc.VideoFrame(*self.face.size, rtc.VideoBufferType.RGBA, pixels.tobytes())
+            while self._held and self._held[0][0] <= now:
+                yield self._held.popleft()[1]
+
+    def _flush(self) -> None:
+        if self._resampler:
+            self._speak(self._resampler.flush())
+        self._resampler = None
+
+    def _speak(self, samples: Samples) -> None:
+        rate, queued_until = self.face.rate, self.face.speaks_until
+        start = self.face.speak(samples, rate)
+        follows_on = queued_until > 0 and start < queued_until + 0.005
+        step = round(_PIECE_S * rate)
+        for first in range(0, len(samples), step):
+            piece = to_pcm16(samples[first : first + step])
+            due = start + first / rate - (_LEAD_S if first or follows_on else 0.0)
+            self._held.append((due, rtc.AudioFrame(piece.tobytes(), rate, 1, len(piece))))
+
+
+class _Words(TextOutput):
+    """Takes the agent's words as they are spoken, from the end of the room's transcription."""
+
+    def __init__(self, face: Face) -> None:
+        super().__init__(label="avatar", next_in_chain=None)
+        self._face = face
+
+    async def capture_text(self, text: str) -> None:
+        self._face.transcript(text, "output", at=self._face.next_time)
+
+    def flush(self) -> None:
+        self._face.transcript(" ", "output", at=self._face.next_time)
+
+
+class _Microphone(AudioInput):
+    def __init__(self, source: AudioInput, ears: Ears) -> None:
+        super().__init__(label="avatar", source=source)
+        self._ears = ears
+
+    async def __anext__(self) -> rtc.AudioFrame:
+        frame = await super().__anext__()
+        self._ears.hear(frame.data.tobytes(), frame.sample_rate, frame.num_channels)
+        return frame

@@ -1,0 +1,147 @@
+import asyncio
+from contextlib import asynccontextmanager
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from avatar.audio import to_pcm16
+from tests.conversation import opening, speech
+from tests.integrations.clock import now, on_fake_time, record_frames, stall, words
+
+pytest.importorskip("livekit.agents")
+
+from livekit import rtc
+from livekit.agents import Agent, AgentSession, UserInputTranscribedEvent
+from livekit.agents.voice.avatar import AudioSegmentEnd
+from livekit.agents.voice.io import AudioInput
+
+from avatar.integrations.livekit import AvatarGenerator
+
+
+def voice(seconds, rate=24_000, channels=1):
+    pcm = np.repeat(to_pcm16(speech(seconds, rate)), channels)
+    pieces = np.array_split(pcm.reshape(-1, channels), max(1, round(seconds * 5)))
+    return [rtc.AudioFrame(piece.tobytes(), rate, channels, len(piece)) for piece in pieces]
+
+
+@asynccontextmanager
+async def running():
+    avatar = AvatarGenerator(size=(64, 48), decider="none")
+    made, given = record_frames(avatar.face), []
+
+    async def take():
+        async for item in avatar:
+            given.append((now(), item))
+
+    taking = asyncio.create_task(take())
+    await asyncio.sleep(0.3)
+    yield avatar, made, lambda kind: [entry for entry in given if isinstance(entry[1], kind)]
+    taking.cancel()
+    await avatar.aclose()
+
+
+async def say(avatar, frames):
+    for frame in [*frames, AudioSegmentEnd()]:
+        await avatar.push_audio(frame)
+
+
+def queued(sounds):
+    """How much sound a real-time player holds just before each piece is handed to it."""
+    ends = sounds[0][0] + np.cumsum([frame.duration for _, frame in sounds])
+    return np.array([end - at for end, (at, _) in zip(ends, sounds[1:], strict=False)])
+
+
+@pytest.mark.parametrize("rate, channels", [(24_000, 1), (44_100, 2)])
+@on_fake_time
+async def test_a_segment_plays_whole_and_in_step_with_the_mouth(rate, channels):
+    async with running() as (avatar, made, given):
+        await say(avatar, voice(1.2, rate, channels))
+        await asyncio.sleep(2)
+    sounds = given(rtc.AudioFrame)
+    assert {(frame.sample_rate, frame.num_channels) for _, frame in sounds} == {(24_000, 1)}
+    assert sum(frame.duration for _, frame in sounds) == pytest.approx(1.2, abs=0.002)
+    assert queued(sounds).min() > 0 and queued(sounds).max() < 0.1
+    first_shown = next(at for at, frame in made if frame.audio.any())
+    assert sounds[0][0] == pytest.approx(first_shown, abs=0.04)
+    [(ended, _)] = given(AudioSegmentEnd)
+    assert ended == pytest.approx(sounds[0][0] + 1.2, abs=0.04)
+    assert max(opening(frame.pose) for _, frame in made) > 0.5
+    assert len(given(rtc.VideoFrame)) == pytest.approx(2.3 * 30, abs=1)
+
+
+@on_fake_time
+async def test_clearing_stops_sound_and_mouth_and_the_next_segment_works():
+    async with running() as (avatar, made, given):
+        await say(avatar, voice(30))
+        await asyncio.sleep(1)
+        avatar.clear_buffer()
+        cut = now()
+        await asyncio.sleep(1)
+        assert given(rtc.AudioFrame)[-1][0] <= cut and not given(AudioSegmentEnd)
+        assert max(opening(frame.pose) for at, frame in made if at > cut + 0.2) < 0.05
+        await say(avatar, voice(0.4))
+        await asyncio.sleep(1)
+        assert len(given(AudioSegmentEnd)) == 1
+
+
+@on_fake_time
+async def test_a_stall_neither_loses_sound_nor_floods_the_runner():
+    async with running() as (avatar, _, given):
+        await say(avatar, voice(2))
+        await asyncio.sleep(0.5)
+        stall(1)
+        resumed = now()
+        await asyncio.sleep(3)
+    sounds = given(rtc.AudioFrame)
+    assert sum(frame.duration for _, frame in sounds) == pytest.approx(2, abs=0.002)
+    assert queued([entry for entry in sounds if entry[0] >= resumed]).max() < 0.1
+
+
+class Room(rtc.EventEmitter):
+    """Stands in for a server: it keeps the real tracks that are published to it."""
+
+    def __init__(self):
+        super().__init__()
+        self.local_participant, self.video = self, asyncio.Future()
+
+    def isconnected(self):
+        return True
+
+    async def publish_track(self, track, options):
+        if isinstance(track, rtc.LocalVideoTrack):
+            self.video.set_result(rtc.VideoStream(track))
+        return SimpleNamespace(wait_for_subscription=lambda: asyncio.sleep(0))
+
+
+class Microphone(AudioInput):
+    async def __anext__(self):
+        await asyncio.sleep(0.2)
+        return voice(0.2)[0]
+
+
+async def test_a_real_session_speaks_through_the_real_runner():
+    async def spoken():
+        for frame in voice(0.6):
+            yield frame
+
+    avatar, room = AvatarGenerator(size=(64, 48), decider="none"), Room()
+    made = record_frames(avatar.face)
+    session = AgentSession(vad=None, turn_handling={"turn_detection": "manual"})
+    session.input.audio, session.output.transcription = Microphone(label="test"), avatar.words
+    async with asyncio.timeout(60):
+        await avatar.start(session, room)
+        await session.start(Agent(instructions=""))
+        event = UserInputTranscribedEvent(transcript="Good morning", is_final=True)
+        session.emit("user_input_transcribed", event)
+        speaking = await session.say("Hello there.", audio=spoken())
+        picture = (await anext(await room.video)).frame
+        while not any(frame.user_audio.any() for _, frame in made):
+            await asyncio.sleep(0.05)
+        await session.aclose()
+        await (await room.video).aclose()
+        await avatar.aclose()
+    assert not speaking.interrupted and (picture.width, picture.height) == (64, 48)
+    assert max(opening(frame.pose) for _, frame in made) > 0.3
+    assert words(made, "input") == " Good morning"
+    assert words(made, "output").strip() == "Hello there."

@@ -1,0 +1,176 @@
+import asyncio
+from contextlib import asynccontextmanager
+
+import numpy as np
+import pytest
+
+from avatar.audio import to_pcm16
+from tests.conversation import opening, silence, speech
+from tests.integrations.clock import now, on_fake_time, record_frames, words
+
+pytest.importorskip("pipecat")
+
+from pipecat.frames import frames as f
+from pipecat.pipeline.pipeline import Pipeline
+from pipecat.pipeline.worker import PipelineWorker
+from pipecat.processors.frame_processor import FrameProcessor
+from pipecat.transports.base_output import BaseOutputTransport
+from pipecat.transports.base_transport import TransportParams
+from pipecat.workers.runner import WorkerRunner
+
+from avatar.integrations.pipecat import AvatarProcessor
+
+RATE = 24_000
+
+
+class Aggregator(FrameProcessor):
+    """Keeps the user's words to itself, as Pipecat's own does."""
+
+    async def process_frame(self, frame, direction):
+        await super().process_frame(frame, direction)
+        if not isinstance(frame, f.TranscriptionFrame | f.InterimTranscriptionFrame):
+            await self.push_frame(frame, direction)
+
+
+class Transport(BaseOutputTransport):
+    """Pipecat's real output side, over a device that plays in real time."""
+
+    def __init__(self, avatar):
+        params = TransportParams(
+            audio_out_enabled=True, audio_out_end_silence_secs=0, **avatar.transport_params
+        )
+        super().__init__(params)
+        self.arrived, self.played, self.pictures = [], [], []
+
+    async def start(self, frame):
+        await self.set_transport_ready(frame)
+
+    async def process_frame(self, frame, direction):
+        self.arrived.append((now(), frame))
+        await super().process_frame(frame, direction)
+
+    async def write_audio_frame(self, frame):
+        self.played.append((now(), frame.audio))
+        await asyncio.sleep(frame.num_frames / frame.sample_rate)
+        return True
+
+    async def write_video_frame(self, frame):
+        self.pictures.append(frame)
+        return True
+
+
+@asynccontextmanager
+async def pipeline(**options):
+    avatar = AvatarProcessor(size=(64, 48), **{"decider": "none"} | options)
+    made, transport = record_frames(avatar.face), Transport(avatar)
+    worker = PipelineWorker(Pipeline([Aggregator(), avatar, transport]), enable_rtvi=False)
+    runner = WorkerRunner(handle_sigint=False)
+    await runner.add_workers(worker)
+    running = asyncio.create_task(runner.run())
+    await asyncio.sleep(0.5)
+    yield worker, transport, made
+    await worker.queue_frame(f.EndFrame())
+    await running
+
+
+def voice(samples, kind=f.TTSAudioRawFrame, piece_s=0.02):
+    pcm, step = to_pcm16(samples).tobytes(), round(2 * RATE * piece_s)
+    return [kind(pcm[first : first + step], RATE, 1) for first in range(0, len(pcm), step)]
+
+
+def reply(seconds, text="Hello."):
+    said = f.TTSTextFrame(text, "sentence")
+    return [f.TTSStartedFrame(), *voice(speech(seconds, RATE)), said, f.TTSStoppedFrame()]
+
+
+def heard_by_face(made):
+    """When each frame whose own sound is loud was shown."""
+    return [at for at, frame in made if np.abs(frame.audio).max() > 0.02]
+
+
+def heard_by_user(transport):
+    return [at for at, pcm in transport.played if np.abs(np.frombuffer(pcm, "i2")).max() > 655]
+
+
+@on_fake_time
+async def test_a_reply_plays_whole_and_in_step_with_the_mouth():
+    async with pipeline() as (worker, transport, made):
+        await worker.queue_frames(reply(1.2))
+    assert b"".join(pcm for _, pcm in transport.played) == to_pcm16(speech(1.2, RATE)).tobytes()
+    for edge in (0, -1):
+        assert heard_by_user(transport)[edge] == pytest.approx(heard_by_face(made)[edge], abs=0.045)
+    assert max(opening(frame.pose) for _, frame in made) > 0.5
+    assert opening(made[-1][1].pose) < 0.05
+    assert {(p.size, p.format, len(p.image)) for p in transport.pictures} == {
+        ((64, 48), "RGB", 64 * 48 * 3)
+    }
+    assert len({picture.image for picture in transport.pictures}) > 10
+
+
+@on_fake_time
+async def test_frames_keep_their_order_and_an_idle_face_makes_no_sound():
+    async with pipeline() as (worker, transport, made):
+        await asyncio.sleep(1)
+        assert len(made) >= 30 and not transport.played
+        sent = [*reply(0.3), f.LLMFullResponseEndFrame(), *reply(0.2)]
+        await worker.queue_frames(sent)
+    ids = [frame.id for frame in sent]
+    assert [frame.id for _, frame in transport.arrived if frame.id in ids] == ids
+
+
+@on_fake_time
+async def test_an_interruption_stops_sound_and_mouth_and_the_next_reply_works():
+    async with pipeline() as (worker, transport, made):
+        await worker.queue_frames([*reply(2, "Heard."), *reply(28, "Unheard.")])
+        await asyncio.sleep(1)
+        await worker.queue_frame(f.InterruptionFrame())
+        cut = now()
+        await asyncio.sleep(3)
+        assert transport.played[-1][0] < cut + 0.1
+        assert max(opening(frame.pose) for at, frame in made if at > cut + 0.2) < 0.05
+        await worker.queue_frames(reply(0.5, "Again."))
+    assert heard_by_user(transport)[-1] > cut + 3
+    assert words(made, "output") == " Heard. Again."
+
+
+@on_fake_time
+async def test_an_interruption_loses_no_tool_result():
+    result = f.FunctionCallResultFrame("look_up", "1", {}, "found")
+    async with pipeline() as (worker, transport, _):
+        await worker.queue_frames([*reply(1), result])
+        await asyncio.sleep(0.01)
+        await worker.queue_frame(f.InterruptionFrame())
+        await asyncio.sleep(0.5)
+    assert not transport.played
+    assert any(frame is result for _, frame in transport.arrived)
+
+
+@on_fake_time
+async def test_the_users_words_reach_the_face_once():
+    async with pipeline() as (worker, _, made):
+        for draft in ("my", "my dog", "my dog dyed"):
+            await worker.queue_frame(f.InterimTranscriptionFrame(draft, "user", ""))
+        await worker.queue_frame(f.TranscriptionFrame("My dog died.", "user", ""))
+        await worker.queue_frame(f.TranscriptionFrame("My dog!", "user", ""))
+        await asyncio.sleep(0.2)
+    assert words(made, "input") == " my dog dyed died. My dog!"
+
+
+@on_fake_time
+async def test_a_stream_that_never_stops_drains_its_delay_in_silence():
+    async with pipeline() as (worker, transport, _):
+        await worker.queue_frames(voice(silence(5, RATE), f.SpeechOutputAudioRawFrame, 0.1))
+        await worker.queue_frames(voice(speech(0.5, RATE), f.SpeechOutputAudioRawFrame, 0.1))
+        sent = now()
+    assert heard_by_user(transport)[0] < sent + 0.6
+
+
+@on_fake_time
+async def test_a_tool_call_looks_thoughtful():
+    async with pipeline() as (worker, _, made):
+        await worker.queue_frame(f.FunctionCallInProgressFrame("look_up", "1", {}))
+        await asyncio.sleep(2)
+        assert made[-1][1].pose.expressions["thinking"] > 0.2
+        await worker.queue_frame(f.FunctionCallResultFrame("look_up", "1", {}, "found"))
+        await asyncio.sleep(3)
+    assert made[-1][1].pose.expressions.get("thinking", 0) < 0.05
