@@ -21,7 +21,9 @@ from avatar.rigs.vector.outline import SHAPES, Outline, trace
 from avatar.textfiles import read_text
 
 MAX_NESTING = 32
+MAX_ELEMENTS = 10_000
 MAX_SHAPES = 1000
+MAX_PATH_CHARACTERS = 100_000
 MAX_POINTS = 50_000
 
 _INHERITED = {
@@ -87,6 +89,8 @@ def read_drawing(file: Path, *, painted: bool = True) -> Drawing:
         raise AvatarError(f"{file} is not valid SVG: {error}.") from error
     if len(page) != 4 or not all(abs(number) <= MAX_COORDINATE for number in page):
         raise AvatarError(f'{file} needs a page size, such as viewBox="0 0 1000 1500".')
+    if sum(1 for _ in root.iter()) > MAX_ELEMENTS:
+        raise AvatarError(f"{file} has over {MAX_ELEMENTS:,} elements. Delete what is unused.")
     reader = _Reader(file, root, painted)
     reader.visit(root, _Context(_INHERITED, svg.Matrix()))
     return Drawing(list(reader.shapes.values()), page, reader.left_out)
@@ -127,6 +131,8 @@ class _Reader:
             self.visit(child, context)
 
     def _enter(self, name: str, own: dict[str, str], outer: _Context) -> _Context:
+        if len(own.get("d", own.get("points", ""))) > MAX_PATH_CHARACTERS:
+            raise ValueError(f"it is over {MAX_PATH_CHARACTERS:,} characters long; simplify it")
         style = outer.style | {k: v for k, v in own.items() if k in _INHERITED and v != "inherit"}
         matrix = svg.Matrix(own["transform"]) * outer.matrix if "transform" in own else outer.matrix
         opacity = outer.opacity * max(0.0, min(1.0, inks.fraction(own.get("opacity", "1"))))

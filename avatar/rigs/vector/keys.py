@@ -51,7 +51,7 @@ class Keys:
         self.spans = [slice(*ends) for ends in pairwise(np.cumsum([0, *sizes]).tolist())]
         self._shape_of_point = np.repeat(np.arange(len(sizes)), sizes)
         across = (self.rest.real - head.centre[0]) / (head.radius[0] * _MIDLINE_BLEND)
-        left = smoothstep(across.astype(np.float32) / 2 + 0.5)
+        left = smoothstep((across + 1) / 2)
         self._sides = {"Left": left, "Right": 1 - left}
         self._targets: list[_Target] = []
         self.strays: dict[str, Path] = {}  # paths that only keys have, and the first such key
@@ -151,7 +151,7 @@ class Keys:
         return shift, fade, drawn
 
 
-def smoothstep(x: Weights) -> Weights:
+def smoothstep(x: NDArray[np.floating]) -> Weights:
     x = np.clip(x, 0, 1)
     return np.asarray(x * x * (3 - 2 * x), np.float32)
 

@@ -122,7 +122,7 @@ def _step(
 def _pendant(swing: Swing, looseness: Weights) -> _Pendant:
     loose = np.flatnonzero(looseness)
     span = slice(loose[0], loose[-1] + 1)
-    return _Pendant(swing, span, looseness[span])
+    return _Pendant(swing, span, looseness[span].copy())
 
 
 def _along(heights: Weights, between: tuple[float, float]) -> Weights:
