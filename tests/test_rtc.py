@@ -40,7 +40,8 @@ async def test_a_lost_packet_is_concealed_and_swapped_ones_are_put_in_order(ends
 
     async def unreliable(data):
         if data[1] in range(200, 208):
-            return await send(data)
+            await send(data)
+            return
         packets.append(data)
         for index in {20: [], 30: [], 31: [30, 29]}.get(len(packets), [len(packets) - 1]):
             await send(packets[index])

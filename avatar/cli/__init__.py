@@ -17,6 +17,8 @@ _COMMANDS = {
     "render": ("files", "Make a video or curves from speech or a recording."),
     "play": ("files", "Play speech or a recording in real time."),
     "mic": ("devices", "Give the face your own voice."),
+    "live": ("live", "Talk to GPT-Live, or to a local stand-in."),
+    "attach": ("live", "Give a face to a Live call that runs elsewhere."),
     "sheet": ("sheet", "Draw every expression, viseme and gesture of a character."),
     "new": ("new", "Copy a character to start your own from."),
     "inspect": ("inspect", "Say what a character or model has, and what it lacks."),

@@ -30,7 +30,9 @@ _inputs = together(
 )
 
 
-def _open(path: Path, events: Path | None, transcript: Path | None) -> "Source":
+def _open(
+    path: Path, events: Path | None, transcript: Path | None, options: dict[str, Any]
+) -> "Source":
     from avatar.sources.events import read_events
     from avatar.sources.media import Media
     from avatar.sources.script import Script
@@ -40,6 +42,12 @@ def _open(path: Path, events: Path | None, transcript: Path | None) -> "Source":
         from avatar.sources.subtitles import read_transcript
 
         streams.append(iter(read_transcript(transcript)))
+    if path.is_dir():
+        from avatar.sources.recording import Recording
+
+        recording = Recording(path, streams)
+        options["decider"] = options["decider"] or recording.decider
+        return recording
     media = Media(path)
     return Script([media], streams, media.duration)
 
@@ -56,7 +64,7 @@ def render(path: Path, events: Path | None, transcript: Path | None, **options: 
         raise click.UsageError("Say what to write, as in: -o face.mp4")
     if transcript:
         options["decider"] = options["decider"] or "local"
-    show(_open(path, events, transcript), [path, events, transcript], **options)
+    show(_open(path, events, transcript, options), [path, events, transcript], **options)
 
 
 @click.command()
@@ -68,7 +76,7 @@ def play(path: Path, events: Path | None, transcript: Path | None, **options: An
     """Play INPUT in real time: an audio or video file, or a recording's folder."""
     if transcript:
         options["decider"] = options["decider"] or "local"
-    _play(_open(path, events, transcript), [path, events, transcript], **options)
+    _play(_open(path, events, transcript, options), [path, events, transcript], **options)
 
 
 @click.command()

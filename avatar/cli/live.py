@@ -1,0 +1,130 @@
+"""Commands whose conversation comes from GPT-Live."""
+
+import logging
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from avatar.cli.options import (
+    PATH,
+    echo_option,
+    face_options,
+    microphone_option,
+    output_options,
+    speaker_options,
+    together,
+)
+from avatar.errors import AvatarError
+
+if TYPE_CHECKING:
+    from avatar.devices.card import SoundCard
+    from avatar.live import Settings
+
+log = logging.getLogger(__name__)
+
+_SECONDS = click.FloatRange(0, 1e7, min_open=True)
+
+_call_options = together(
+    click.option("--duration", type=_SECONDS, metavar="SECONDS", help="Stop after this long."),
+    click.option(
+        "--record",
+        type=PATH,
+        metavar="DIR",
+        help="Store both voices and the events, for `avatar render DIR`.",
+    ),
+    speaker_options,
+    output_options,
+    face_options,
+)
+
+
+@click.command()
+@click.option("--stand-in", is_flag=True, help="Talk to a local script. It needs no key.")
+@click.option("--settings", "settings_file", type=PATH, metavar="FILE", help="These, as TOML.")
+@click.option("--model", help="[default: gpt-live-1.1]")
+@click.option("--voice", help="Such as marin or cedar.")
+@click.option("--instructions", metavar="TEXT", help="Who the agent is, and how it talks.")
+@click.option("--transport", type=click.Choice(["webrtc", "websocket"]), help="[default: webrtc]")
+@click.option(
+    "--idle-timeout",
+    "idle_timeout_s",
+    type=_SECONDS,
+    metavar="SECONDS",
+    help="Hang up when nobody has spoken for this long.  [default: 300]",
+)
+@click.option("--input", "speech", type=PATH, metavar="FILE", help="In place of the microphone.")
+@microphone_option
+@echo_option
+@_call_options
+def live(stand_in: bool, settings_file: Path | None, speech: Path | None, **options: Any) -> None:
+    """Talk to GPT-Live. It needs OPENAI_API_KEY, and is billed by the minute."""
+    from avatar.live import Settings
+    from avatar.sources.media import Media
+
+    chosen = {name: options.pop(name) for name in Settings.model_fields if name in options}
+    settings = Settings.load(settings_file, **chosen)
+    call: dict[str, Any] = {"speech": Media(speech, "input") if speech else None}
+    microphone, cancel_echo = options.pop("microphone"), options.pop("cancel_echo")
+    listen = not speech and not (stand_in and microphone is None and _lacks_microphone())
+    card = _card(options, microphone=microphone, listen=listen, cancel_echo=cancel_echo)
+    with ExitStack() as stack:
+        if stand_in:
+            from avatar.live.standin import Behaviour, StandIn
+
+            log.info("This is the stand-in: it takes turns with you, but both parts are scripted.")
+            call["client"] = stack.enter_context(StandIn(Behaviour(chat=True))).client()
+        _show(settings, card, call, [speech, settings_file], options)
+
+
+@click.command()
+@click.argument("session_id")
+@_call_options
+def attach(session_id: str, **options: Any) -> None:
+    """Give a face to the Live call SESSION_ID, which runs elsewhere and is never closed from here.
+
+    Its sound is played only if you name a --speaker.
+    """
+    card = _card(options, play=options["speaker"] is not None)
+    _show(None, card, {"attach": session_id.strip()}, [], options)
+
+
+def _card(options: dict[str, Any], **devices: Any) -> "SoundCard":
+    from avatar.devices.card import open_card
+
+    return open_card(options.pop("speaker"), offset_s=options.pop("offset_s"), **devices)
+
+
+def _lacks_microphone() -> bool:
+    from avatar.devices.card import open_card
+
+    try:
+        with open_card(play=False, listen=True):
+            return False
+    except AvatarError:
+        log.info("There is no microphone, so the script plays by itself.")
+        return True
+
+
+def _show(
+    settings: "Settings | None",
+    card: "SoundCard",
+    call: dict[str, Any],
+    inputs: list[Path | None],
+    options: dict[str, Any],
+) -> None:
+    from avatar.cli.show import show
+    from avatar.live import LiveSource
+    from avatar.vocabulary import Vocabulary
+
+    source = LiveSource(
+        settings,
+        card,
+        duration=options.pop("duration"),
+        record=options.pop("record"),
+        vocabulary=Vocabulary.load(options["vocabulary"]),
+        decider=options["decider"] or "live",
+        **call,
+    )
+    show(source, inputs, **options)

@@ -1,0 +1,19 @@
+"""Calls with GPT-Live. Importing this package imports the `openai` SDK, which takes a second."""
+
+from avatar.live.call import Call, Usage
+from avatar.live.delegation import Delegation, Outcome, Request, choice, predicate, score
+from avatar.live.settings import Settings
+from avatar.live.source import LiveSource
+
+__all__ = [
+    "Call",
+    "Delegation",
+    "LiveSource",
+    "Outcome",
+    "Request",
+    "Settings",
+    "Usage",
+    "choice",
+    "predicate",
+    "score",
+]

@@ -1,0 +1,50 @@
+"""The user's sound on its way to Live, which never speaks unless that sound keeps flowing."""
+
+import asyncio
+import time
+from collections.abc import Callable
+
+import numpy as np
+
+from avatar.audio import Resampler, check_rate
+from avatar.live.settings import RATE
+from avatar.timeline import Samples
+
+_PIECE = RATE // 50
+_PIECE_S = _PIECE / RATE
+_OVERDUE_S = 0.3  # past which the microphone is taken to be silent
+_MAX_FILLED_S = 1.0  # at once, as when the machine wakes from sleep
+_SILENCE: Samples = np.zeros(_PIECE, np.float32)
+
+
+class Uplink:
+    """Sends pieces of 20 ms: the microphone's as they come, and silence when none do."""
+
+    def __init__(self, send: Callable[[Samples], None]) -> None:
+        self.muted = False
+        self._send = send
+        self._resampler = Resampler(RATE, RATE)
+        self._partial = _SILENCE[:0]
+        self._fed_until = 0.0
+
+    def push(self, samples: Samples, rate: int) -> None:
+        if rate != self._resampler.from_rate:
+            check_rate(rate)
+            self._resampler = Resampler(rate, RATE)
+        heard = np.zeros_like(samples) if self.muted else samples
+        sound = np.concatenate([self._partial, self._resampler.convert(heard)])
+        whole = len(sound) - len(sound) % _PIECE
+        for start in range(0, whole, _PIECE):
+            self._send(sound[start : start + _PIECE])
+        self._partial = sound[whole:]
+        if len(samples):
+            self._fed_until = time.monotonic() + len(samples) / rate + _OVERDUE_S
+
+    async def keep_flowing(self) -> None:
+        while True:
+            now = time.monotonic()
+            self._fed_until = max(self._fed_until, now - _MAX_FILLED_S) if self._fed_until else now
+            while self._fed_until <= now:
+                self._send(_SILENCE)
+                self._fed_until += _PIECE_S
+            await asyncio.sleep(min(_OVERDUE_S, self._fed_until - now))

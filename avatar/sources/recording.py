@@ -1,0 +1,172 @@
+"""Recordings of calls: a folder that is whole at every moment, so a kill loses only its end.
+
+`recording.json` holds the version. `input.wav` and `output.wav` are the user and the agent on one
+timeline, and `events.jsonl` is an events file.
+"""
+
+import json
+import logging
+import wave
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import BaseModel, ValidationError
+
+from avatar.audio import SoundQueue, to_pcm16
+from avatar.errors import AvatarError
+from avatar.reactions.wire import number
+from avatar.sources import Source
+from avatar.sources.media import Media
+from avatar.sources.script import Script
+from avatar.textfiles import explain, read_text
+from avatar.timeline import DIRECTIONS, Busy, Event, Happening, Sound
+
+log = logging.getLogger(__name__)
+
+RATE = 24_000
+MAX_HOURS = 24  # a WAV file holds 4 GB
+
+_MANIFEST, _EVENTS = "recording.json", "events.jsonl"
+_BUSY = "avatar.busy"
+_BEHIND_S = 0.3  # sound is stored once no more can come for its place
+_STEP_S = 0.1
+
+
+class _Manifest(BaseModel):
+    version: Literal[1]
+    decider: Literal["live", "local", "api", "both", "none"]
+
+
+class Recorder:
+    """Open it with `with`. A write that fails ends the recording, not the call."""
+
+    def __init__(self, folder: Path, decider: str = "live") -> None:
+        self._folder, self._decider = folder, decider
+        self._sound = {direction: SoundQueue(RATE) for direction in DIRECTIONS}
+        self._files = ExitStack()
+        self._stored_to = self._now = 0.0
+        self._empty = True
+        self._fault: AvatarError | None = None
+
+    def write(self, happenings: Iterable[Happening], now: float) -> None:
+        if self._fault:
+            return
+        self._now, lines = now, []
+        for happening in happenings:
+            match happening:
+                case Sound(direction, samples, rate, at):
+                    self._empty = False
+                    self._sound[direction].add(samples, rate, now if at is None else at)
+                case Event(payload):
+                    lines.append({**payload, "at_ms": round(now * 1000)})
+                case Busy(busy):
+                    lines.append({"type": _BUSY, "busy": busy, "at_ms": round(now * 1000)})
+        try:
+            self._events.writelines(json.dumps(line) + "\n" for line in lines)
+            self._events.flush()
+            if now > MAX_HOURS * 3600:
+                self._stop(f"it has reached the limit of {MAX_HOURS} hours")
+            elif now - _BEHIND_S >= self._stored_to + _STEP_S:
+                self._store(now - _BEHIND_S)
+        except OSError as error:
+            self._stop(f"{error.strerror}. Free some space")
+
+    def __enter__(self) -> Self:
+        folder = self._folder
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            if any(folder.iterdir()):
+                raise AvatarError(f"{folder} is not empty. Record to a new folder.")
+            self._events = self._files.enter_context((folder / _EVENTS).open("w", encoding="utf-8"))
+            self._waves = {side: self._open_wave(folder / f"{side}.wav") for side in DIRECTIONS}
+            self._store(1 / RATE)
+            manifest = json.dumps({"version": 1, "decider": self._decider})
+            (folder / _MANIFEST).write_text(manifest + "\n", encoding="utf-8")
+        except OSError as error:
+            with suppress(OSError):
+                self._files.close()
+            raise AvatarError(
+                f"Cannot record to {folder}: {error.strerror}. Choose another folder."
+            ) from error
+        return self
+
+    def __exit__(self, failure: object, *error: object) -> None:
+        try:
+            with self._files:
+                if not self._fault:
+                    self._store(self._now)
+        except OSError as fault:
+            self._stop(f"{fault.strerror}. Free some space")
+        if failure and self._empty:  # so that the same command can be run again
+            for name in (_MANIFEST, _EVENTS, "input.wav", "output.wav"):
+                (self._folder / name).unlink(missing_ok=True)
+        if self._fault and not failure:
+            raise self._fault
+
+    def _open_wave(self, path: Path) -> wave.Wave_write:
+        file = self._files.enter_context(path.open("wb"))
+        writer = self._files.enter_context(wave.Wave_write(file))
+        writer.setparams((1, 2, RATE, 0, "NONE", ""))
+        return writer
+
+    def _store(self, until: float) -> None:
+        """`writeframes` writes the sound and then corrects the header, so the header never lies."""
+        for side, queue in self._sound.items():
+            count = max(0, round(until * RATE) - queue.position)
+            self._waves[side].writeframes(to_pcm16(queue.read(count)).tobytes())
+        self._stored_to = until
+
+    def _stop(self, cause: str) -> None:
+        if not self._fault:
+            self._fault = AvatarError(
+                f"The recording in {self._folder} stops at {self._stored_to:.1f} s: {cause}."
+            )
+            log.warning("%s", self._fault)
+
+
+class Recording(Source):
+    """A recording played back. `decider` is the one that the call used."""
+
+    def __init__(self, folder: Path, events: Iterable[Iterable[Event]] = ()) -> None:
+        manifest = folder / _MANIFEST
+        if not manifest.is_file():
+            raise AvatarError(
+                f"{folder} is not a recording: it has no {_MANIFEST}. "
+                "Make one with `avatar live --record`."
+            )
+        try:
+            self.decider = _Manifest.model_validate_json(read_text(manifest)).decider
+        except ValidationError as error:
+            raise AvatarError(
+                f"{manifest} is damaged, or from a newer version of avatar ({explain(error)})."
+            ) from error
+        tracks = [Media(folder / f"{side}.wav", side) for side in DIRECTIONS]
+        self._script = Script(tracks, [_events(folder / _EVENTS), *events])
+        self.duration = tracks[-1].duration
+
+    def take(self, until: float) -> Iterator[Happening]:
+        for happening in self._script.take(until):
+            match happening:
+                case Event({"type": kind, "busy": bool(busy)}) if kind == _BUSY:
+                    yield Busy(busy)
+                case _:
+                    yield happening
+        self.ended_at = self._script.ended_at
+
+
+def _events(path: Path) -> Iterator[Event]:
+    """Read as they are due, since they are in order. A kill may have cut the last one short."""
+    try:
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            for line_number, line in enumerate(file, 1):
+                event = None
+                with suppress(ValueError, RecursionError):
+                    event = json.loads(line)
+                if isinstance(event, dict) and (at_ms := number(event.get("at_ms"))) is not None:
+                    yield Event(event, at_ms / 1000)
+                elif line.strip():
+                    log.warning("Skipped line %d of %s: it is cut or damaged.", line_number, path)
+    except OSError as error:
+        raise AvatarError(f"Cannot read {path}: {error.strerror}. Copy it again.") from error
