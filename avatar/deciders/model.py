@@ -25,15 +25,11 @@ class Model:
         self._encoder = encoder = Encoder()
         self._positions = encoder.positions()
         self._embedding = lru_cache(1024)(lambda id_: encoder.tensor(WORDS, range(id_, id_ + 1)))
-        # Held for as long as the session lives, since it may point into them.
+        # Given as inputs at each run: as initializers they would be held in memory twice.
         self._weights = _adapted_weights(encoder)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.enable_cpu_mem_arena = options.enable_mem_pattern = False
-        options.add_external_initializers(
-            list(self._weights),
-            [onnxruntime.OrtValue.ortvalue_from_numpy(array) for array in self._weights.values()],
-        )
         self._session = onnxruntime.InferenceSession(
             asset("decider/graph.onnx").read_bytes(), options, ["CPUExecutionProvider"]
         )
@@ -46,7 +42,9 @@ class Model:
         tokens = self._encoder.tokens(direction, text)
         embedded = np.concatenate([self._embedding(token) for token in tokens])
         embedded += self._positions[: len(tokens)]
-        outputs = self._session.run(list(self._labels), {"embedded": embedded[None]})
+        outputs = self._session.run(
+            list(self._labels), self._weights | {"embedded": embedded[None]}
+        )
         expression, intensity, gesture, age = (
             {name: round(chance, 4) for name, chance in zip(names, row[0].tolist(), strict=True)}
             for names, row in zip(self._labels.values(), outputs, strict=True)

@@ -1,6 +1,6 @@
 """Writes the adapter, and an ONNX graph that holds the head but only names the encoder's weights.
 
-avatar/deciders/model.py supplies those at load, adapted and quantised.
+avatar/deciders/model.py supplies those, adapted and quantised.
 """
 
 import json
@@ -21,6 +21,7 @@ class _Graph:
         self._frozen = network.frozen
         self.nodes: list[onnx.NodeProto] = []
         self.weights: list[TensorProto] = []
+        self.inputs: list[onnx.ValueInfoProto] = []
 
     def node(self, operator: str, *inputs: str, output: str = "", **attributes) -> str:
         output = output or f"t{len(self.nodes)}"
@@ -32,10 +33,7 @@ class _Graph:
         return name
 
     def supplied(self, name: str, shape: Sequence[int], kind: int = TensorProto.FLOAT) -> str:
-        tensor = TensorProto(name=name, dims=shape, data_type=kind)
-        tensor.data_location = TensorProto.EXTERNAL
-        tensor.external_data.add(key="location", value="supplied")
-        self.weights.append(tensor)
+        self.inputs.append(helper.make_tensor_value_info(name, kind, shape))
         return name
 
     def linear(self, name: str, x: str) -> str:
@@ -85,7 +83,7 @@ def export(network: Network, labels: Mapping[str, Sequence[str]], folder: Path) 
         helper.make_graph(
             graph.nodes,
             "decider",
-            [floats("embedded", 1, "tokens", WIDTH)],
+            [floats("embedded", 1, "tokens", WIDTH), *graph.inputs],
             [floats(question, 1, len(names)) for question, names in labels.items()],
             graph.weights,
         ),
