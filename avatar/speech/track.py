@@ -12,10 +12,11 @@ from avatar.errors import AvatarError
 from avatar.pose import VISEMES
 from avatar.speech.envelope import HOP, HOP_S, RATE, SILENCE, Envelope, EnvelopeMouth, Voice
 from avatar.speech.lipsync import DELAY_HOPS, LipSync
+from avatar.speech.visemes import VisemeMouth
 from avatar.timeline import Sound
 
-LIPSYNCS: dict[str, Callable[[], LipSync]] = {"envelope": EnvelopeMouth}
-DEFAULT_LIPSYNC = "envelope"
+LIPSYNCS: dict[str, Callable[[], LipSync]] = {"visemes": VisemeMouth, "envelope": EnvelopeMouth}
+DEFAULT_LIPSYNC = "visemes"
 
 MAX_QUEUED_S = 2 * 3600
 _VOICE_LEAD_HOPS = 5  # brows and head start before the stress that they mark

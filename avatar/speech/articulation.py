@@ -1,0 +1,118 @@
+"""From the chances of each viseme to a mouth that moves as mouths do.
+
+Most shapes blend with their neighbours in time, each by how strongly it claims the lips. Contacts
+(lip on lip, lip on teeth) do not blend: they are made fully, and held long enough to be seen.
+Times are in hops of 10 ms.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from avatar.pose import VISEMES
+from avatar.speech.lipsync import DELAY_HOPS
+from avatar.speech.network import OFFSETS, STEP_HOPS, Floats
+
+_SHAPES = np.eye(len(VISEMES), dtype=np.float32)
+_SIL, _PP, _FF = (VISEMES.index(name) for name in ("sil", "PP", "FF"))
+REST: Floats = _SHAPES[_SIL]
+
+# Blending. The lead makes up for the easing below, and leaves the mouth 10 ms early.
+_LEAD, _SPREAD = 1.7, 1.3
+# Tongue sounds leave the lips to the vowels beside them; a doubtful closure is only hinted at.
+_CLAIMS = {"sil": 1.3, "PP": 0.2, "DD": 0.8, "kk": 0.8, "nn": 0.8}
+_ROUNDED = ("oh", "ou")
+_ROUNDING_CLAIM, _ROUNDING_LEAD, _ROUNDING_SPREAD = 0.6, 6.0, 2.5
+_COMMITMENT = np.array(1.5, np.float32)  # a power: the mean of every guess would be a mumble
+
+# Contacts. Each is made above one chance and released below a lower one, so it cannot chatter.
+_CONTACT_LEAD, _CONTACT_SPREAD = 1.3, 1.6
+_MAKE = {_PP: 0.55, _FF: 0.5}
+_RELEASE = 0.45
+_HOLD = 4  # fully made for a whole frame at 25 fps
+
+# Movement: the share of the way that is covered in a hop, and the greatest distances in one.
+# Any two pure shapes lie 1.41 apart.
+_EASING, _TOP_SPEED, _CONTACT_SPEED = 0.6, 0.38, 0.6
+
+# The share of an open vowel that relaxes to rest as the voice's level falls from full to nothing.
+_SLACK = {"aa": 0.3, "E": 0.2, "oh": 0.15}
+_FULL_VOICE = 0.75
+
+
+def _blend() -> Floats:
+    """Takes a step's chances to, for each of its hops, every shape's claim and both contacts."""
+    blend = np.zeros((len(OFFSETS), len(VISEMES), STEP_HOPS, len(VISEMES) + 2), np.float32)
+    for hop in range(STEP_HOPS):
+        ahead = np.array(OFFSETS) - (hop + 1 - DELAY_HOPS)
+        for shape, name in enumerate(VISEMES):
+            claim = _CLAIMS.get(name, 1) * _bell(ahead - _LEAD, _SPREAD)
+            if name in _ROUNDED:
+                claim += _ROUNDING_CLAIM * _bell(ahead - _ROUNDING_LEAD, _ROUNDING_SPREAD)
+            blend[:, shape, hop, shape] = claim
+        contact = _bell(ahead - _CONTACT_LEAD, _CONTACT_SPREAD)
+        blend[:, _PP, hop, -2] = blend[:, _FF, hop, -1] = contact
+    return blend.reshape(len(OFFSETS) * len(VISEMES), -1)
+
+
+def _bell(distance: Floats, spread: float) -> Floats:
+    bell: Floats = np.exp(-0.5 * (distance / spread) ** 2)
+    bell /= bell.sum()
+    return bell
+
+
+def _relaxations() -> Floats:
+    """For each hundredth of level, a matrix that moves weight from the open vowels to rest."""
+    slack = np.array([[_SLACK.get(name, 0)] for name in VISEMES], np.float32) * (REST - _SHAPES)
+    softness = (1 - np.linspace(0, 1, 101) / _FULL_VOICE).clip(0)
+    return np.array([_SHAPES + slack * soft for soft in softness], np.float32)
+
+
+_BLEND = _blend()
+_RELAXATIONS = _relaxations()
+_TOTAL = np.zeros((len(VISEMES) + 2, len(VISEMES) + 2), np.float32)
+_TOTAL[: len(VISEMES)] = 1
+
+
+class Articulator:
+    def __init__(self) -> None:
+        self.rest()
+
+    def rest(self) -> None:
+        self._mouth = REST
+        self._contact: int | None = None
+        self._held = 0
+
+    def step(self, chances: Floats, levels: Sequence[float]) -> list[Floats]:
+        """The mouth for each of the next STEP_HOPS hops, given the voice's level at each."""
+        blended = chances.ravel().dot(_BLEND).reshape(STEP_HOPS, -1)
+        contacts = blended[:, -2:].tolist()
+        blended **= _COMMITMENT
+        blended /= blended.dot(_TOTAL)
+        mouths = []
+        for hop, level in enumerate(levels):
+            self._choose_contact(*contacts[hop])
+            if self._contact is None:
+                target = blended[hop, :-2].dot(_RELAXATIONS[round(level * 100)])
+                self._move(target, _EASING, _TOP_SPEED)
+            elif self._held or self._move(_SHAPES[self._contact], 1, _CONTACT_SPEED):
+                self._held += 1
+            mouths.append(self._mouth)
+        return mouths
+
+    def _choose_contact(self, lips: float, teeth: float) -> None:
+        if self._contact is not None:
+            if self._held < _HOLD or (lips if self._contact == _PP else teeth) > _RELEASE:
+                return
+            self._held = 0
+        self._contact = _PP if lips > _MAKE[_PP] else _FF if teeth > _MAKE[_FF] else None
+
+    def _move(self, target: Floats, easing: float, top_speed: float) -> bool:
+        """Whether the mouth got there."""
+        way = target - self._mouth
+        share = min(easing, top_speed / (math.sqrt(way.dot(way)) + 1e-9))
+        way *= share
+        way += self._mouth
+        self._mouth = target if share == 1 else way
+        return share == 1

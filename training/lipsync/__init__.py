@@ -1,0 +1,1 @@
+"""Trains the lip-sync model. assets/lipsync/README.md has the commands."""

@@ -1,0 +1,100 @@
+"""Endless training streams: clips from the bank, at a new pace, colour, level and noise each time.
+
+This half of the augmentation works on spectra, which costs a tenth of what the model does.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from avatar.speech.features import BAND_CENTRES_HZ, BANDS, compress
+
+Bank = dict[str, list[tuple[NDArray, NDArray]]]
+
+CHUNK_HOPS = 128
+# Each kind's share of the training time.
+_SHARES = {
+    "readers": 0.32, "few_readers": 0.27, "learners": 0.17, "piper": 0.07, "espeak": 0.035,
+    "vocal": 0.045, "music": 0.055, "noise": 0.035,
+}  # fmt: skip
+_BAND = np.arange(BANDS)
+_RIPPLES = np.cos(np.pi * np.outer(np.arange(1, 7), _BAND + 0.5) / BANDS) / np.c_[1:7] ** 0.7
+
+
+def stream(bank: Bank, rng: Generator) -> Iterator[tuple[NDArray, NDArray, bool]]:
+    """Chunks of features and labels, and whether the model starts afresh on each."""
+    mean_hops = [np.mean([len(labels) for _, labels in bank[kind]]) for kind in _SHARES]
+    chances = np.array(list(_SHARES.values())) / mean_hops
+    while True:
+        kind = rng.choice(list(_SHARES), p=chances / chances.sum())
+        features, labels = _scene(bank, kind, rng)
+        for start in range(0, len(labels), CHUNK_HOPS):
+            chunk = slice(start, start + CHUNK_HOPS)
+            yield features[chunk], labels[chunk], start == 0 and rng.random() < 0.4
+
+
+def _scene(bank: Bank, kind: str, rng: Generator) -> tuple[NDArray, NDArray]:
+    spectrum, labels = bank[kind][rng.integers(len(bank[kind]))]
+    spectrum, labels = _paced(spectrum.astype(np.float32), labels, rng)
+    power = np.exp(spectrum @ _warp(rng) + _colour(rng))
+    if labels.any() and rng.random() < 0.12:  # a noise gate, or a synthetic voice's dead pauses
+        power[np.convolve(labels[:, 0] > 0, np.ones(5), "same") == 0] *= rng.choice([0, 1e-3])
+
+    lead_in = rng.integers(60) * (rng.random() < 0.4)
+    hops = max(1, round((lead_in + len(power)) / CHUNK_HOPS + 0.1)) * CHUNK_HOPS
+    power, labels = (np.pad(x, ((lead_in, CHUNK_HOPS), (0, 0)))[:hops] for x in (power, labels))
+    if rng.random() < 0.4:
+        power += _background(bank, hops, rng) * 10 ** (-rng.uniform(7, 35) / 10)
+    if rng.random() < 0.12:
+        power *= _band_limit(rng)
+    features = compress(power * 10 ** (rng.uniform(-54, -12) / 10))
+    return _masked(features, rng), labels
+
+
+def _paced(spectrum: NDArray, labels: NDArray, rng: Generator) -> tuple[NDArray, NDArray]:
+    if rng.random() < 0.3:
+        return spectrum, labels
+    knots = np.exp(rng.normal(0.03, 0.1) + rng.normal(0, 0.15, len(labels) // 20 + 2))
+    at = np.cumsum(np.repeat(knots, 40))
+    at = at[at < len(labels) - 1].round().astype(int)
+    return spectrum[at], labels[at]
+
+
+def _warp(rng: Generator) -> NDArray:
+    """Moves the formants a little, each on its own, as another vocal tract would."""
+    shift = np.interp(_BAND, np.linspace(0, BANDS - 1, 6), rng.normal(0, 0.6, 6))
+    source = (_BAND + shift * (rng.random() < 0.7)).clip(0, BANDS - 1)
+    return (1 - np.abs(_BAND[:, None] - source)).clip(0).astype(np.float32)
+
+
+def _colour(rng: Generator) -> NDArray:
+    return (rng.normal(0, 0.9, len(_RIPPLES)) @ _RIPPLES).astype(np.float32)
+
+
+def _background(bank: Bank, hops: int, rng: Generator) -> NDArray:
+    kind, layers = (("noise", 1), ("noise", 1), ("music", 1), ("readers", 7))[rng.integers(4)]
+    power = np.zeros((hops, BANDS), np.float32)
+    for index in rng.integers(len(bank[kind]), size=layers):
+        spectrum = bank[kind][index][0]
+        at = np.arange(hops) + rng.integers(len(spectrum))
+        power += np.exp(spectrum.take(at, axis=0, mode="wrap"), dtype=np.float32)
+    return power / layers
+
+
+def _band_limit(rng: Generator) -> NDArray:
+    low, high = rng.uniform(50, 350), rng.choice([3400, 3800, 3800, 5500, 7000])
+    gain = 1 / (1 + (low / BAND_CENTRES_HZ) ** 6) / (1 + (BAND_CENTRES_HZ / high) ** 50)
+    return (gain + 10 ** rng.uniform(-9, -4)).astype(np.float32)
+
+
+def _masked(features: NDArray, rng: Generator) -> NDArray:
+    """Bridges a few bands here and there, so that no single cue is relied on."""
+    for start in range(0, len(features), CHUNK_HOPS // 2):
+        if rng.random() < 0.5:
+            width = rng.integers(3, 10)
+            low = rng.integers(BANDS - width)
+            block = features[start : start + CHUNK_HOPS // 2, low : low + width]
+            block[:] = (block[:, :1] + block[:, -1:]) / 2
+    return features
