@@ -39,6 +39,12 @@ class ColourConverter:
         )
 
 
+def tag_colours(encoder: av.VideoCodecContext) -> None:
+    """Tell players what `ColourConverter` made."""
+    encoder.colorspace = encoder.color_primaries = _BT709
+    encoder.color_trc, encoder.color_range = _SRGB_TRANSFER, ColorRange.MPEG
+
+
 class _Movie:
     container: ClassVar[tuple[str, dict[str, str]]]
     video: ClassVar[tuple[str, dict[str, str]]]
@@ -51,8 +57,7 @@ class _Movie:
         self._video = cast(av.VideoStream, self._file.add_stream(codec, fps, encoding))
         self._video.pix_fmt = self.pixel_format
         context = self._video.codec_context
-        context.colorspace = context.color_primaries = _BT709
-        context.color_trc, context.color_range = _SRGB_TRANSFER, ColorRange.MPEG
+        tag_colours(context)
         context.thread_type, context.thread_count = "FRAME", _ENCODER_THREADS
         codec, encoding = self.audio
         self._audio = cast(av.AudioStream, self._file.add_stream(codec, _AUDIO_RATE, encoding))
