@@ -11,6 +11,9 @@ from avatar.bench.start import measure_start
 # one frame, in ms.
 SCENARIOS = {
     "local": ("avatar.bench.plan", 5),
+    "webrtc": ("avatar.bench.wire", 10),
+    "websocket": ("avatar.bench.wire", 10),
+    "sideband": ("avatar.bench.wire", 10),
 }
 
 

@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from avatar.devices.card import PICTURE_LEAD_S
 from avatar.outputs import Frame, Output
 from avatar.pose import Pose
 from avatar.sources import RealTimeSource
@@ -17,7 +18,7 @@ class Shown:
     audio: Samples
     began: float  # on the wall clock, like `done`
     done: float
-    heard: float  # the source's clock when it was done
+    heard: float  # the position of the sound when it was done
 
 
 class Probe(RealTimeSource, Output):
@@ -41,10 +42,10 @@ class Probe(RealTimeSource, Output):
 
     def write(self, frame: Frame) -> None:
         frame.borrow_pixels()
-        done, heard = time.perf_counter(), self.now()
+        done, heard = time.perf_counter(), self.now() - PICTURE_LEAD_S
         self.shown.append(Shown(self._fed, frame.pose, frame.audio, self._began, done, heard))
         self._fed = []
-        self.dismissed = heard >= self._until
+        self.dismissed = self.now() >= self._until
 
     def __enter__(self) -> "Probe":
         return self

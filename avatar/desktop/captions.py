@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+import unicodedata
 from collections import deque
 from dataclasses import dataclass
 
@@ -25,6 +26,7 @@ _SENTENCE_END = re.compile("[.!?\u061f]\\s+(?=\\S)|[\u3002\uff01\uff1f](?=\\S)")
 class _Caption:
     text: str = ""
     until: float = 0.0
+    fresh: int = 0  # characters at its end that have not been seen
 
 
 class Captions:
@@ -35,24 +37,25 @@ class Captions:
 
     def add(self, words: Words, now: float) -> None:
         text = re.sub(r"\s+", " ", words.text)
-        if len(text) <= _PAGE:
+        if _length(text) <= _PAGE:
             if self._pages and self._pages[0].direction == words.direction:
                 self._pages.clear()
             self._append(Words(words.direction, text), now)
         else:
-            pages = textwrap.wrap(text, _PAGE)
+            pages = textwrap.wrap(text, _PAGE * len(text) // _length(text))
             self._pages = deque(Words(words.direction, f" {page}") for page in pages)
             self._next_page = now
 
     def draw(self, sketch: Sketch, now: float) -> None:
         if self._pages and now >= self._next_page:
-            self._next_page = now + len(self._pages[0].text) / _CHARACTERS_PER_S
+            self._next_page = now + _length(self._pages[0].text) / _CHARACTERS_PER_S
             self._append(self._pages.popleft(), now)
         room = min(_WIDEST, sketch.width - 2 * (_MARGIN + _PAD_X))
         bottom = sketch.height - _MARGIN
         for direction, caption in reversed(self._shown.items()):
             if now < caption.until and caption.text:
                 width, height = _fit(caption, sketch, room)
+                caption.fresh = 0
                 bottom -= height + 2 * _PAD_Y
                 paper, ink = _COLOURS[direction]
                 left = (sketch.width - width) / 2 - _PAD_X
@@ -69,7 +72,13 @@ class Captions:
             self._shown.pop(words.direction, None)
             caption = self._shown[words.direction] = _Caption()
         caption.text = (caption.text + words.text).lstrip()[-4 * _PAGE :]
-        caption.until = now + _LINGER_S + len(words.text) / _CHARACTERS_PER_S
+        caption.fresh += len(words.text)
+        caption.until = now + _LINGER_S + _length(words.text) / _CHARACTERS_PER_S
+
+
+def _length(text: str) -> int:
+    """A Chinese or Japanese character takes the room, and the time, of about three letters."""
+    return sum(3 if unicodedata.east_asian_width(letter) == "W" else 1 for letter in text)
 
 
 def _fit(caption: _Caption, sketch: Sketch, room: float) -> tuple[float, float]:
@@ -81,4 +90,8 @@ def _fit(caption: _Caption, sketch: Sketch, room: float) -> tuple[float, float]:
             return width, height
         sentence = _SENTENCE_END.search(text)
         word = text.find(" ", len(text) // 2, -1) + 1
-        caption.text = text[sentence.end() if sentence else word or len(text) // 2 :]
+        cut, seen = (
+            sentence.end() if sentence else word or len(text) // 2,
+            len(text) - caption.fresh,
+        )
+        caption.text = text[min(cut, seen) if seen > 0 else cut :].lstrip()

@@ -20,7 +20,9 @@ from avatar.timeline import DIRECTIONS, LOOKAHEAD_S, Samples, Sound
 log = logging.getLogger(__name__)
 
 MAX_OFFSET_S = 1.0
-_CUSHION_S = 0.03  # before a new run of sound, so that its next piece may come this late
+# A frame takes some milliseconds to draw and then stays on the screen, so the clock leads by this.
+PICTURE_LEAD_S = 0.02
+_CUSHION_S = 0.02  # before a new run of sound, so that its next piece may come this late
 _STALL_S = 0.5  # sound is late after a shorter stall; after a longer one it is skipped
 _GONE_S = 2.5  # longer than a sleeping device takes to wake
 _WATCH_S = 0.1
@@ -59,7 +61,7 @@ class SoundCard:
             )
         self.muted = False
         self._wall = wall
-        self._delay = offset_s + speaker.latency_s if speaker else 0.0
+        self._delay = offset_s + speaker.latency_s - PICTURE_LEAD_S if speaker else 0.0
         self._queues = {direction: SoundQueue(RATE) for direction in DIRECTIONS}
         self._clock: DeviceClock | None = None
         self._echo = None
@@ -85,7 +87,7 @@ class SoundCard:
         return ", ".join(["muted"] * self.muted + faults)
 
     def now(self) -> float:
-        """The position of the sound being heard, in seconds from opening. It never goes back."""
+        """The position of the sound heard as a frame drawn now is seen. It never goes back."""
         with self._lock:
             return max(0.0, self._clock.read(self._wall())) if self._clock else 0.0
 
