@@ -1,15 +1,14 @@
 // Every material, under a portrait studio's lights. The lens is long, so the view is along Z.
 // Light is added in sRGB squared: close to linear, exact for unlit colours, and free of pow().
 // The defines are made in avatar/rigs/model/render/brush.py.
-#define LOOK_UP(map, uv) texture(map, uv, -0.4)
 
 const vec3 KEY = normalize(vec3(-0.42, 0.42, 0.8));
-const vec3 KEY_LIGHT = vec3(0.82, 0.77, 0.71);
+const vec3 KEY_LIGHT = vec3(0.9, 0.87, 0.83);
 const vec3 FILL = normalize(vec3(0.75, 0.05, 0.65));
-const vec3 FILL_LIGHT = vec3(0.17, 0.18, 0.21);
+const vec3 FILL_LIGHT = vec3(0.2, 0.23, 0.27);
 const vec3 BACK = normalize(vec3(0.75, 0.45, -0.5));
 const vec3 BACK_LIGHT = vec3(0.5, 0.52, 0.58);
-const vec3 SKY = vec3(0.36, 0.36, 0.39), GROUND = vec3(0.25, 0.21, 0.19);
+const vec3 SKY = vec3(0.38, 0.4, 0.44), GROUND = vec3(0.26, 0.24, 0.23);
 const vec3 TOON_KEY = normalize(vec3(-0.25, 0.3, 0.92));
 
 uniform sampler2D map0, map1, map2, map3, map4, map5, map6, map7, map8;
@@ -19,12 +18,13 @@ uniform vec4 base_colour;
 uniform vec3 emissive_colour, shade_colour, matcap_colour, rim_colour, outline_colour, uv_speed;
 uniform vec2 shading_shift, rim_shape;
 uniform float cutoff, normal_scale, metallic, roughness, specular, occlusion_strength;
-uniform float toony, equalisation, outline_mix, time, sampled;
+uniform float toony, equalisation, outline_mix, time;
 uniform mat3 first_transform;
 
 in vec3 place, facing;
 in vec2 first_uv, second_uv;
 in vec4 tint;
+in float ink;
 out vec4 pixel;
 
 vec3 decode(vec4 texel) { return texel.rgb * texel.rgb; }
@@ -50,7 +50,7 @@ vec3 surface_normal(vec2 uv) {
     vec3 bitangent = across * dFdx(uv.y) + along * dFdy(uv.y);
     float size = inversesqrt(max(max(dot(tangent, tangent), dot(bitangent, bitangent)), 1e-36));
     vec3 bump = NORMAL(uv).xyz * 2.0 - 1.0;
-    size *= gl_FrontFacing ? normal_scale : -normal_scale;
+    size *= dot(dFdx(place), across) < 0.0 ? -normal_scale : normal_scale;
     n = normalize(n * max(bump.z, 0.05) + (tangent * bump.x - bitangent * bump.y) * size);
 #endif
 #ifndef OUTLINE
@@ -64,7 +64,7 @@ vec3 lit(vec3 base, vec3 n, vec2 uv) {
     float metal = saturate(metallic * finish.b), rough = clamp(roughness * finish.g, 0.12, 1.0);
     float open = mix(1.0, OCCLUSION(uv).r, occlusion_strength);
     // A soft key, whose light wraps furthest in red as it does in skin.
-    const vec3 WRAP = vec3(0.3, 0.2, 0.18);
+    const vec3 WRAP = vec3(0.26, 0.21, 0.2);
     float towards = dot(n, KEY);
     vec3 light = KEY_LIGHT * max((towards + WRAP) / (1.0 + WRAP), 0.0)
         + (mix(GROUND, SKY, 0.5 + 0.5 * n.y) + FILL_LIGHT * saturate(dot(n, FILL))) * open
@@ -80,9 +80,10 @@ vec3 lit(vec3 base, vec3 n, vec2 uv) {
     vec3 shine = reflectance * (KEY_LIGHT * highlight + room * mix(0.3, 1.0, metal))
         + room * edge * edge * specular * 0.25 * (1.0 - rough);
     vec3 colour = base * (1.0 - metal) * light + shine;
+    colour += emissive_colour * decode(EMISSIVE(uv));
     // Roll the highlights off, so that pale skin and white cloth keep their shape.
-    vec3 over = max(colour - 0.75, 0.0);
-    return colour - over + over / (1.0 + 3.2 * over);
+    vec3 over = max(colour - 0.62, 0.0);
+    return colour - over + over / (1.0 + 1.9 * over);
 }
 
 vec3 toon(vec3 base, vec3 n, vec2 uv) {
@@ -93,7 +94,7 @@ vec3 toon(vec3 base, vec3 n, vec2 uv) {
     vec3 colour = 0.85 * mix(shade_colour * decode(SHADE(uv)), base, shading) + around * base;
     vec3 rim = matcap_colour * decode(MATCAP(vec2(0.5 + 0.495 * n.x, 0.5 - 0.495 * n.y)));
     rim += rim_colour * pow(max(saturate(1.0 - n.z + rim_shape.y), 1e-5), max(rim_shape.x, 1e-5));
-    return colour + rim * decode(RIM(uv));
+    return colour + rim * decode(RIM(uv)) + emissive_colour * decode(EMISSIVE(uv));
 }
 
 void main() {
@@ -112,19 +113,21 @@ void main() {
     vec3 colour = lit(base.rgb, surface_normal(uv), uv);
 #endif
 #if defined(OUTLINE)
-    colour = outline_colour * mix(vec3(1.0), colour, outline_mix);
-#elif !defined(UNLIT)
-    colour += emissive_colour * decode(EMISSIVE(uv));
+    colour = mix(colour, outline_colour * mix(vec3(1.0), colour, outline_mix), ink);
 #endif
     colour = sqrt(clamp(colour, 0.0, 1.0));
 
-#if defined(MASKED)
+#if defined(MASK) && defined(SAMPLED)
     // Alpha becomes the share of samples covered, which smooths the cut's edge.
-    float covered = saturate((base.a - cutoff) / max(fwidth(base.a), 1e-4) + 0.5);
-    covered = base.a >= 1.0 && cutoff <= 1.0 ? 1.0 : covered;
-    if (covered < mix(0.5, 0.1, sampled)) discard;
-    pixel = vec4(colour, mix(1.0, covered, sampled));
-#elif defined(BLENDED)
+    float covered = saturate((base.a - cutoff) / max(fwidth(base.a), 1e-4) + 1.0);
+    if (covered < 0.1) discard;
+    pixel = vec4(colour, covered);
+#elif defined(MASK)
+    if (base.a < cutoff) discard;
+    pixel = vec4(colour, 1.0);
+#elif defined(FRINGE)
+    pixel = vec4(colour, 1.0) * saturate((base.a - cutoff) / max(fwidth(base.a), 1e-4) + 1.0);
+#elif defined(BLEND)
     if (base.a < 0.004) discard;
     pixel = vec4(colour, 1.0) * saturate(base.a);
 #else

@@ -71,8 +71,7 @@ class ModelRig:
         started, model = time.perf_counter(), self._model
         look = model.face.look(pose)
         moves = model.springs.swing(model.posture.moves(look.head, pose.body, look.turns), pose.t)
-        self._painter.paint(self._canvas, moves, look, pose.t, self._governor.quality)
-        pixels = self._canvas.read()
+        pixels = self._painter.paint(self._canvas, moves, look, pose.t, self._governor.quality)
         self._governor.record(time.perf_counter() - started)
         return pixels
 

@@ -27,7 +27,7 @@ class Camera:
 
     @property
     def pixels_per_unit(self) -> float:
-        return self.size[1] / self.height
+        return self.size[1] / float(self.height)
 
     def project(self, x: Array, y: Array, z: Array) -> tuple[Array, Array]:
         """Columns and rows of pixels."""
@@ -38,6 +38,12 @@ class Camera:
             (x - eye_x) * scale + ((eye_x - centre_x) * zoom + self.size[0] / 2),
             (eye_y - y) * scale + ((centre_y - eye_y) * zoom + self.size[1] / 2),
         )
+
+    def depth(self, z: Array) -> Array:
+        """The depths of clip space."""
+        near, far = self.depths
+        distances = np.maximum(float(self.position[2]) - z, near)
+        return (far + near) / (far - near) - 2 * far * near / (far - near) / distances
 
     def matrix(self, box: Box) -> Array:
         """From the world to clip space, with `box` filling the viewport."""
@@ -79,7 +85,7 @@ def aim(model: Model, standing: Array, view: View, size: Size) -> Camera:
             centre[:2] = middle[0], max(top + 0.2 * (grown - height) - grown / 2, centre[1])
     height = max(height, width * size[1] / size[0], 1e-6)
     distance = max(_DISTANCE * height, high[2] - centre[2] + height)
-    depths = 0.25 * height, distance + centre[2] - low[2] + 2 * height
+    depths = float(0.25 * height), float(distance + centre[2] - low[2] + 2 * height)
     return Camera(size, np.array([centre[0], level, centre[2] + distance]), centre, height, depths)
 
 

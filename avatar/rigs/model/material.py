@@ -1,12 +1,15 @@
 """Materials, whichever format they came from. Colours are linear."""
 
 import io
+import math
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+import numpy as np
 from PIL import Image
 
 from avatar.rigs.model.limits import ModelError
+from avatar.rigs.model.maths import Array
 
 Numbers = tuple[float, ...]
 # What Pillow raises for a damaged file depends on its format.
@@ -38,6 +41,18 @@ class Placement(NamedTuple):
     scale: Numbers = (1, 1)
     rotation: float = 0
 
+    def matrix(self) -> Array:
+        """For coordinates as rows: (u, v, 1)."""
+        (wide, tall), cos, sin = self.scale, math.cos(self.rotation), math.sin(self.rotation)
+        return np.array(
+            [[cos * wide, -sin * wide, 0], [sin * tall, cos * tall, 0], [*self.offset, 1]]
+        )
+
+    def apply(self, both_sets: Array) -> Array:
+        matrix, first = self.matrix(), 2 * self.uv_set
+        uvs: Array = both_sets[..., first : first + 2] @ matrix[:2, :2] + matrix[2, :2]
+        return uvs
+
 
 class Texture(NamedTuple):
     picture: Picture
@@ -54,7 +69,7 @@ class Material:
     alpha_mode: Literal["OPAQUE", "MASK", "BLEND"] = "OPAQUE"
     double_sided: bool = False
     writes_depth: bool = True
-    fades: bool = False  # an expression changes its alpha
+    animated: bool = False  # its alpha or its textures' places can change
     queue: int = 0
     outline: Literal["none", "worldCoordinates", "screenCoordinates"] = "none"
     textures: dict[str, Texture] = field(default_factory=dict)

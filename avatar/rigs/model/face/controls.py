@@ -86,9 +86,10 @@ class Catalogue:
             material, factor = self._materials.get(tint.material), _COLOURS.get(tint.type, "")
             if material and (rest := material.factors.get(factor)):
                 changes[tint.material, factor] = np.subtract(tint.target_value[: len(rest)], rest)
-                material.fades |= factor == "base_colour" and tint.target_value[3] != rest[3]
+                material.animated |= factor == "base_colour" and tint.target_value[3] != rest[3]
         for move in source.texture_transform_binds:
             if material := self._materials.get(move.material):
+                material.animated = True
                 rest = (*material.placement.offset, *material.placement.scale)
                 changes[move.material, UV_CHANGE] = np.subtract((*move.offset, *move.scale), rest)
         binds = {Morph(bind.node, bind.index): bind.weight for bind in source.morph_target_binds}

@@ -17,7 +17,7 @@ from avatar.rigs.model.face.speech import Speech
 from avatar.rigs.model.maths import TINY, Array, smoothstep
 from avatar.rigs.model.mesh import Mesh, Shape
 
-_RECIPES = {
+RECIPES = {
     "concerned": {"sad": 0.55, "angry": 0.25},
     "thinking": {"angry": 0.2, "sad": 0.1},
     "amused": {"relaxed": 0.7, "happy": 0.3},
@@ -120,8 +120,8 @@ class Emotions:
     def _recipe(self, name: str, pose: Pose) -> dict[str, float]:
         if name in self._presets or name in ("happy", "sad") or not self._alone:
             return {name: 1.0}
-        if name in _RECIPES:
-            return _RECIPES[name]
+        if name in RECIPES:
+            return RECIPES[name]
         recipe: dict[str, float] = defaultdict(float)
         for shape, preset in _SUGGESTED.items():
             recipe[preset] += pose.blendshapes.get(shape, 0.0)

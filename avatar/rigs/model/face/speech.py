@@ -7,7 +7,7 @@ from avatar.pose import VISEMES, Pose
 from avatar.rigs.model.face.controls import Catalogue, Control, Weights
 
 _VOWELS = ("aa", "E", "ih", "oh", "ou")
-_AS_VOWELS: dict[str, dict[str, float]] = {
+AS_VOWELS: dict[str, dict[str, float]] = {
     "sil": {},
     "PP": {},
     "FF": {"ih": 0.25},
@@ -52,8 +52,8 @@ class Speech:
             for viseme in VISEMES:
                 if viseme in own:
                     self._recipes[viseme] = {own[viseme]: _VISEME_REACH[viseme] if full else 0.9}
-                elif all(vowel in own for vowel in _AS_VOWELS[viseme]):
-                    self._recipes[viseme] = {own[v]: w for v, w in _AS_VOWELS[viseme].items()}
+                elif all(vowel in own for vowel in AS_VOWELS[viseme]):
+                    self._recipes[viseme] = {own[v]: w for v, w in AS_VOWELS[viseme].items()}
                 else:
                     self._recipes[viseme] = {own[vowels[0]]: _OPENING[viseme]}
         elif "jawOpen" in shapes:

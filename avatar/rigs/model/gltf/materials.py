@@ -171,6 +171,7 @@ def _toon(material: Material, toon: MToon) -> _Infos:
             toon.uv_animation_rotation_speed_factor,
         ),
     }
+    material.animated = any(material.factors["uv_speed"])
     return {
         "shade": toon.shade_multiply_texture,
         "shift": shift,

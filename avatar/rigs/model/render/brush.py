@@ -1,7 +1,6 @@
 """One material's way of drawing: its shader, textures and uniforms."""
 
-import math
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -14,9 +13,11 @@ from avatar.rigs.model.render.textures import Textures
 _WHITE, _BLACK = (1.0, 1.0, 1.0, 1.0), (0.0, 0.0, 0.0, 1.0)
 # Each texture that the shaders know, and its colour where a material has none.
 _ABSENT = dict.fromkeys(
-    ("base", "emissive", "metal", "occlusion", "shade", "rim", "width", "scroll"), _WHITE
+    ("base", "emissive", "metal", "occlusion", "shade", "rim", "scroll"), _WHITE
 ) | {"normal": _WHITE, "shift": _BLACK, "matcap": _BLACK}
-_OF_OUTLINES = ("base", "shade", "width")
+_OF_OUTLINES = ("base", "shade")
+# A mask's fringe is the pixels just outside its cut, blended in where there is no multisampling.
+Layer = Literal["OPAQUE", "MASK", "FRINGE", "BLEND"]
 
 
 class Brush:
@@ -25,25 +26,20 @@ class Brush:
         graphics: Graphics,
         textures: Textures,
         material: Material,
+        layer: Layer,
         *,
         outline: bool,
         coloured: bool,
     ) -> None:
-        self.material, self.outline = material, outline
+        self.material, self.layer, self.outline = material, layer, outline
+        self.blended = layer in ("FRINGE", "BLEND")
         self._values: dict[str, Numbers] = dict(material.factors)
         self._bound: list[tuple[Any, Any]] = []
         self._placements = [material.placement]
-        base = material.textures.get("base")
-        least_alpha = textures[base.picture].least_alpha if base else 1
-        least_alpha *= material.factors["base_colour"][3]
-        # A shader that may discard is slower, and exporters mask materials that have no holes.
-        solid = least_alpha > 0.99 and material.factors["cutoff"][0] < 0.99 and not coloured
-        self.masked = material.alpha_mode == "MASK" and not (solid and not material.fades)
-        self.blended = material.alpha_mode == "BLEND"
         switches = {
             material.shading.upper(): True,
-            "MASKED": self.masked,
-            "BLENDED": self.blended,
+            layer: True,
+            "SAMPLED": graphics.samples > 0,
             "COLOURED": coloured and material.shading != "toon",
             "SCROLLS": any(material.factors.get("uv_speed", ())),
             "OUTLINE": outline,
@@ -55,7 +51,6 @@ class Brush:
         self._uniforms = {name: self.program[name] for name in self.program}
         for unit in range(len(self._bound)):
             self._values[f"map{unit}"] = (unit,)
-        self._values["outline_on_screen"] = (float(material.outline == "screenCoordinates"),)
         self._resting = self._settings({})
 
     def use(self, shared: dict[str, Any], changes: dict[str, Array]) -> None:
@@ -84,7 +79,7 @@ class Brush:
         if texture.placement != self._placements[0] and name != "matcap":
             self._placements.append(texture.placement)
             uv = "second_uv"
-        lookup = f"LOOK_UP(map{self._bound.index(binding)}, {uv})"
+        lookup = f"texture(map{self._bound.index(binding)}, {uv})"
         return {f"{macro}(uv)": lookup, f"HAS_{macro}": "1"}
 
     def _settings(self, changes: dict[str, Array]) -> dict[str, Any]:
@@ -109,6 +104,5 @@ def _working(linear: float) -> float:
 
 
 def _transform(placement: Placement, change: Array) -> Numbers:
-    x, y, wide, tall = change + np.array([*placement.offset, *placement.scale])
-    cos, sin = math.cos(placement.rotation), math.sin(placement.rotation)
-    return cos * wide, -sin * wide, 0, sin * tall, cos * tall, 0, x, y, 1
+    offset, scale = change[:2] + placement.offset, change[2:] + placement.scale
+    return tuple(placement._replace(offset=tuple(offset), scale=tuple(scale)).matrix().ravel())

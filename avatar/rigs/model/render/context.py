@@ -17,6 +17,8 @@ class Graphics:
     def __init__(self) -> None:
         self.gl = _open()
         self.software = any(name in self.gl.info["GL_RENDERER"].lower() for name in _SOFTWARE)
+        # On a CPU, edges are smoothed in a cheaper way than by multisampling.
+        self.samples = 0 if self.software else min(4, self.gl.max_samples)
         self._programs: dict[tuple[str, str], Any] = {}
         # moderngl keeps Python's lock while it waits for a frame, which would stall the sound.
         # A call through ctypes lets go of it.

@@ -5,20 +5,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from avatar.rigs import Pixels
 from avatar.rigs.model.camera import Camera
 from avatar.rigs.model.face.face import Look
-from avatar.rigs.model.material import Material, Picture
-from avatar.rigs.model.maths import TINY, Array
+from avatar.rigs.model.maths import Array
 from avatar.rigs.model.mesh import Deformer
 from avatar.rigs.model.model import Model
-from avatar.rigs.model.render.brush import Brush
+from avatar.rigs.model.render.batches import Batch, batches, in_frame, texture_spans
+from avatar.rigs.model.render.brush import Brush, Layer
 from avatar.rigs.model.render.canvas import Canvas
 from avatar.rigs.model.render.context import Graphics
+from avatar.rigs.model.render.edges import Edges
 from avatar.rigs.model.render.quality import Quality
 from avatar.rigs.model.render.textures import Textures
 
-_MARGIN = 0.2  # of the frame's height: how far outside it a triangle may be and still swing in
 _ALPHA_TO_COVERAGE, _ALPHA_TO_ONE = 0x809E, 0x809F
+_THINNEST_OUTLINE = 1.2  # pixels: a thinner one would break up, so it is made paler instead
+_TOP_ROW_FIRST = np.array([[1], [-1], [1], [1]])
 
 
 class _Stroke(NamedTuple):
@@ -32,114 +35,115 @@ class Painter:
         self._graphics, self._model = graphics, model
         self._textures = Textures(graphics)
         self._objects: list[Any] = []
+        gl = graphics.gl
+        gl.front_face, gl.blend_func = "cw", (gl.ONE, gl.ONE_MINUS_SRC_ALPHA)
 
     def frame(self, camera: Camera, standing: Array) -> None:
         """Prepare to draw through this camera, given where the vertices are at ease."""
-        gl, mesh, materials = self._graphics.gl, self._model.mesh, self._model.materials
-        groups = _in_drawing_order(self._model, camera, standing)
-        needs: dict[Picture, float] = defaultdict(float)
-        for index, triangles in groups.items():
-            for name, texture in materials[index].textures.items():
-                uvs = mesh.uvs[:, 2 * texture.placement.uv_set :][:, :2] * texture.placement.scale
-                span = _span(standing[triangles] * camera.pixels_per_unit, uvs[triangles])
-                needs[texture.picture] = max(
-                    needs[texture.picture], 256 if name == "matcap" else span
-                )
-        self._textures.load(needs)
+        gl, model, mesh = self._graphics.gl, self._model, self._model.mesh
+        groups = in_frame(model, camera, standing)
+        self._textures.load(texture_spans(model, groups, standing * camera.pixels_per_unit))
+        drawn = batches(model, groups, self._textures, standing[:, 2] / camera.height)
+        # Vertex 0 keeps the buffers from being empty when there is nothing to see.
+        vertices = np.unique(np.concatenate([[0], *(batch.triangles.ravel() for batch in drawn)]))
+        self._camera, self._deform = camera, Deformer(mesh, vertices)
+        self.nodes = np.unique(mesh.nodes[vertices][mesh.weights[vertices] > 0])
+        outlines = self._outlines(drawn)[vertices]
+        self._border = 2 + 1.5 * float(outlines[:, 0].max()) * camera.pixels_per_unit
+        drawn = [
+            batch._replace(triangles=vertices.searchsorted(batch.triangles)) for batch in drawn
+        ]
 
         for old in self._objects:
             old.release()
-        vertices = np.unique(np.concatenate(list(groups.values())))
-        self._camera, self._deform = camera, Deformer(mesh, vertices)
-        self.nodes = np.unique(mesh.nodes[vertices][mesh.weights[vertices] > 0])
         self._points = gl.buffer(reserve=24 * len(vertices), dynamic=True)
-        paint = gl.buffer(np.hstack([mesh.uvs[vertices], mesh.colours[vertices]]))
-        layout = [(self._points, "3f 3f", "position", "normal"), (paint, "4f 4f", "uvs", "colour")]
-        self._objects, self._strokes = [self._points, paint], []
-        for index, triangles in groups.items():
-            material, coloured = materials[index], bool((mesh.colours[triangles] != 1).any())
-            corners = gl.buffer(np.searchsorted(vertices, triangles).astype(np.uint32))
-            self._objects.append(corners)
-            for outline in (False, True)[: 1 + (material.outline != "none")]:
-                brush = Brush(
-                    self._graphics, self._textures, material, outline=outline, coloured=coloured
-                )
-                array = gl.vertex_array(brush.program, layout, corners, skip_errors=True)
-                self._objects.append(array)
-                self._strokes.append(_Stroke(index, brush, array))
-        # Outlines come after all solid surfaces, which hide most of them before they are shaded.
-        self._strokes.sort(key=lambda stroke: 2 if stroke.brush.blended else stroke.brush.outline)
-        self._border = 2 + max(_outline_pixels(materials[index], camera) for index in groups)
+        self._paint = gl.buffer(np.hstack([mesh.uvs[vertices], mesh.colours[vertices], outlines]))
+        self._objects = [self._points, self._paint]
+        tinted = (mesh.colours[vertices] != 1).any(1)
+        strokes = [stroke for batch in drawn for stroke in self._strokes_of(batch, tinted)]
+        self._strokes = sorted(strokes, key=_stage)
+        self._edges = None
+        solid = [batch for batch in drawn if batch.coverage != "BLEND"]
+        if solid and not self._graphics.samples:
+            sided = [[model.materials[b.material].double_sided] * len(b.triangles) for b in solid]
+            triangles = np.concatenate([batch.triangles for batch in solid])
+            self._edges = Edges(triangles, np.concatenate(sided), outlines[:, 0].copy())
 
-    def paint(self, canvas: Canvas, moves: Array, look: Look, t: float, quality: Quality) -> None:
-        gl, camera, border = self._graphics.gl, self._camera, self._border
+    def paint(self, canvas: Canvas, moves: Array, look: Look, t: float, quality: Quality) -> Pixels:
+        camera, border = self._camera, self._border
         points = self._deform(moves, look.shapes)
         self._points.write(np.ascontiguousarray(points.T))
         x, y = camera.project(*points[:3])
-        edges = np.nan_to_num(
-            [x.min() - border, y.min() - border, x.max() + border, y.max() + border]
-        )
-        box = canvas.begin(tuple(edges.tolist()), quality)
-        shared = {
-            "to_clip": tuple(camera.matrix(box).T.ravel()),
-            "frame_height": camera.height,
-            "time": t,
-        }
+        covered = [x.min() - border, y.min() - border, x.max() + border, y.max() + border]
+        box = canvas.begin(tuple(np.nan_to_num(covered).tolist()), quality)
+        shared = {"to_clip": tuple((camera.matrix(box) * _TOP_ROW_FIRST).T.ravel()), "time": t}
         changes: dict[int | None, dict[str, Array]] = defaultdict(dict)
         for (material, factor), change in look.changes.items():
             changes[material][factor] = change
-        gl.blend_func, gl.depth_func = (gl.ONE, gl.ONE_MINUS_SRC_ALPHA), "<="
         for index, brush, triangles in self._strokes:
-            if brush.outline and not quality.outlines:
-                continue
-            culls = brush.outline or not brush.material.double_sided
-            gl.enable_only(gl.DEPTH_TEST | gl.CULL_FACE * culls | gl.BLEND * brush.blended)
-            gl.cull_face = "front" if brush.outline else "back"
-            for switch in (_ALPHA_TO_COVERAGE, _ALPHA_TO_ONE):
-                (gl.enable_direct if brush.masked and quality.samples else gl.disable_direct)(
-                    switch
-                )
-            canvas.write_depth(brush.material.writes_depth)
-            brush.use(shared | {"sampled": float(quality.samples > 0)}, changes[index])
-            triangles.render()
+            if quality.polished or not (brush.outline or brush.layer == "FRINGE"):
+                self._prepare(canvas, brush)
+                brush.use(shared, changes[index])
+                triangles.render()
+        self._cover_by_alpha(False)
         canvas.write_depth(True)
-        gl.clear_samplers()
+        self._graphics.gl.clear_samplers()
+        smooth = self._edges if quality.polished else None
+        return canvas.end(smooth.lines(points, x, y, camera) if smooth else None)
+
+    def _prepare(self, canvas: Canvas, brush: Brush) -> None:
+        gl, fringe = self._graphics.gl, brush.layer == "FRINGE"
+        culls = brush.outline or not brush.material.double_sided
+        gl.enable_only(gl.DEPTH_TEST | gl.CULL_FACE * culls | gl.BLEND * brush.blended)
+        gl.cull_face = "front" if brush.outline else "back"
+        gl.depth_func = "<" if fringe or brush.outline else "<="
+        self._cover_by_alpha(brush.layer == "MASK")
+        canvas.write_depth(brush.material.writes_depth and not fringe)
+
+    def _cover_by_alpha(self, enabled: bool) -> None:
+        gl = self._graphics.gl
+        for switch in (_ALPHA_TO_COVERAGE, _ALPHA_TO_ONE) if self._graphics.samples else ():
+            (gl.enable_direct if enabled else gl.disable_direct)(switch)
+
+    def _strokes_of(self, batch: Batch, tinted: Array) -> list[_Stroke]:
+        gl, material = self._graphics.gl, self._model.materials[batch.material]
+        passes: list[tuple[Layer, bool]] = [(batch.coverage, False)]
+        if material.outline != "none":
+            passes.append((batch.coverage, True))
+        if batch.coverage == "MASK" and not self._graphics.samples:
+            passes.append(("FRINGE", False))
+        corners = gl.buffer(batch.triangles.astype(np.uint32))
+        layout = [
+            (self._points, "3f 3f", "position", "normal"),
+            (self._paint, "4f 4f 2f", "uvs", "colour", "outline"),
+        ]
+        coloured, strokes = bool(tinted[batch.triangles].any()), []
+        for layer, outline in passes:
+            brush = Brush(
+                self._graphics, self._textures, material, layer, outline=outline, coloured=coloured
+            )
+            array = gl.vertex_array(brush.program, layout, corners, skip_errors=True)
+            strokes.append(_Stroke(batch.material, brush, array))
+        self._objects += [corners, *(stroke.triangles for stroke in strokes)]
+        return strokes
+
+    def _outlines(self, drawn: list[Batch]) -> Array:
+        """The width and the strength of the outline at each vertex."""
+        mesh, camera = self._model.mesh, self._camera
+        widths = np.zeros(len(mesh.points))
+        for index, _, triangles in drawn:
+            material, vertices = self._model.materials[index], triangles.ravel()
+            if material.outline != "none":
+                unit = camera.height if material.outline == "screenCoordinates" else 1
+                widths[vertices] = unit * material.factors["outline_width"][0]
+                if mask := material.textures.get("width"):
+                    uvs = mask.placement.apply(mesh.uvs[vertices])
+                    widths[vertices] *= self._textures[mask.picture].green(uvs)
+        thinnest = _THINNEST_OUTLINE / camera.pixels_per_unit
+        widened = np.maximum(widths, np.minimum(thinnest, 4 * widths))
+        return np.c_[widened, np.minimum(widths / thinnest, 1)].astype(np.float32)
 
 
-def _in_drawing_order(model: Model, camera: Camera, standing: Array) -> dict[int | None, Array]:
-    """Each material's triangles in frame: solid ones from the front, blended ones from the back."""
-    x, y = camera.project(*standing.T)
-    margin, (width, height) = _MARGIN * camera.size[1], camera.size
-    beyond = np.c_[x < -margin, y < -margin, x > width + margin, y > height + margin]
-    found: dict[int | None, list[Array]] = defaultdict(list)
-    for material, triangles in model.mesh.parts:
-        if len(seen := triangles[~beyond[triangles].all(1).any(1)]):
-            found[material].append(seen)
-    first = model.mesh.parts[0]
-    groups = {i: np.concatenate(lists) for i, lists in found.items()} or {first[0]: first[1]}
-
-    def order(index: int | None) -> tuple[int, bool, int, float]:
-        material, depth = model.materials[index], float(standing[groups[index], 2].mean())
-        if material.alpha_mode != "BLEND":
-            return 0, False, 0, -depth
-        return 1, not material.writes_depth, material.queue, depth
-
-    return {index: groups[index] for index in sorted(groups, key=order)}
-
-
-def _span(corners: Array, uvs: Array) -> float:
-    """The pixels that a texture's side spans, on the tenth of the surface where it spans most."""
-    areas = np.linalg.norm(np.cross(*(corners[:, 1:] - corners[:, :1]).transpose(1, 0, 2)), axis=1)
-    texels = np.abs(np.linalg.det(uvs[:, 1:] - uvs[:, :1]))
-    spans = np.sqrt(areas / np.maximum(texels, TINY))
-    order = spans.argsort()
-    shares = areas[order].cumsum()
-    return float(spans[order][np.searchsorted(shares, 0.9 * shares[-1])])
-
-
-def _outline_pixels(material: Material, camera: Camera) -> float:
-    if material.outline == "none":
-        return 0
-    on_screen = material.outline == "screenCoordinates"
-    scale = camera.size[1] if on_screen else camera.pixels_per_unit
-    return 1.5 * scale * material.factors["outline_width"][0]
+def _stage(stroke: _Stroke) -> int:
+    """Outlines follow all solid surfaces, which hide most of them before they are shaded."""
+    return {"FRINGE": 2, "BLEND": 3}.get(stroke.brush.layer, stroke.brush.outline)

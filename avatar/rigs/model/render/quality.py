@@ -6,14 +6,13 @@ from typing import NamedTuple
 
 
 class Quality(NamedTuple):
-    samples: int
     scale: float
-    outlines: bool = True
+    polished: bool = True  # with smooth edges and outlines
 
 
-LEVELS = (Quality(4, 1.0), Quality(0, 1.0), Quality(0, 0.7), Quality(0, 0.5, outlines=False))
+LEVELS = (Quality(1.0), Quality(0.75), Quality(0.55), Quality(0.5, polished=False))
 _TIGHT = 0.8  # of the budget: the rest is for the sound and the outputs
-_ROOMY = 0.3  # a level costs up to two and a half times the one below it
+_ROOMY = 0.4  # a level costs up to twice the one below it
 _FRAMES_JUDGED = 7  # a median of these ignores a shader's compilation or a hiccup
 
 

@@ -5,14 +5,17 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from PIL import Image
 
 from avatar.rigs.model.material import IMAGE_FAULTS, Picture, Texture
+from avatar.rigs.model.maths import Array
 from avatar.rigs.model.render.context import Graphics
 
 _NEAREST, _LINEAR, _NEAREST_MIPMAP, _BILINEAR_MIPMAP, _TRILINEAR = 9728, 9729, 9984, 9985, 9987
 _WRAP_AXES = 10242, 10243
 _MOST_PIXELS = 128_000_000  # of all textures together, once decoded
+_GRID = 256
 _NOISE = 3  # what JPEG leaves in a flat colour
 
 
@@ -20,8 +23,32 @@ _NOISE = 3  # what JPEG leaves in a flat colour
 class Loaded:
     shrink: int
     flat: tuple[float, ...] | None  # its one colour, which needs no texture
-    least_alpha: float
+    alphas: Array  # the least and the most in each cell of a grid
+    greens: Array  # in the same grid: MToon's outline widths
     texture: Any = None
+
+    def green(self, uvs: Array) -> Array:
+        columns, rows = (uvs % 1 * self.greens.shape[::-1]).astype(int).T
+        greens: Array = self.greens[rows % len(self.greens), columns % self.greens.shape[1]] / 255
+        return greens
+
+    def sides_of(self, cutoff: float, triangles: Array) -> tuple[Array, Array]:
+        """Which triangles of coordinates have alpha wholly at or above `cutoff`, and wholly below."""
+        size = np.array(self.alphas.shape[:0:-1])
+        low, high = triangles.min(1), triangles.max(1)
+        wraps = (low < -0.01) | (high > 1.01)
+        left, top = np.where(wraps, 0, low * size - 1).clip(0, size - 1).astype(int).T
+        right, bottom = np.where(wraps, size, high * size + 2).clip(1, size).astype(int).T
+
+        def none_of(cells: Array) -> Array:
+            sums = np.pad(cells.cumsum(0).cumsum(1), (1, 0))
+            none: Array = (
+                sums[bottom, right] + sums[top, left] == sums[top, right] + sums[bottom, left]
+            )
+            return none
+
+        least, most = self.alphas / 255
+        return none_of(least < cutoff), none_of(most >= cutoff)
 
 
 class Textures:
@@ -68,12 +95,24 @@ class Textures:
         if (old := self._loaded.get(picture)) and old.texture:
             old.texture.release()
         ranges: Any = image.getextrema()
-        loaded = self._loaded[picture] = Loaded(shrink, None, ranges[3][0] / 255)
+        grid = min(image.width, _GRID), min(image.height, _GRID)
+        greens = np.asarray(image.getchannel("G").resize(grid, Image.Resampling.NEAREST))
+        loaded = self._loaded[picture] = Loaded(shrink, None, _alphas(image, grid), greens)
         if all(high - low <= _NOISE for low, high in ranges):
             loaded.flat = tuple((low + high) / 510 for low, high in ranges)
         else:
             loaded.texture = self._graphics.gl.texture(image.size, 4, image.tobytes())
             loaded.texture.build_mipmaps()
+
+
+def _alphas(image: Image.Image, grid: tuple[int, int]) -> Array:
+    alpha = np.asarray(image.getchannel("A"))
+    columns, rows = (np.arange(n) * side // n for n, side in zip(grid, image.size, strict=True))
+    if alpha.min() == 255:
+        return np.full((2, 1, 1), 255)
+    return np.array(
+        [f.reduceat(f.reduceat(alpha, columns, 1), rows) for f in (np.minimum, np.maximum)]
+    )
 
 
 def _decode(picture: Picture, shrink: int) -> Image.Image:

@@ -1,0 +1,135 @@
+"""The cost of drawing 3D models with no GPU, beside TalkingHead in Chromium."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import click
+import numpy as np
+from PIL import Image, ImageDraw
+
+from avatar.rigs import Size
+from avatar.rigs.model.camera import aim
+from avatar.rigs.model.model import load_model
+from benchmarks.peers import talkinghead
+from benchmarks.peers.talkinghead import Run
+from benchmarks.report import publish, table
+
+FRAMES, WARM_UP = 60, 15
+SIZES = ((512, 512), (1280, 720))
+BOTH_LOAD = "rpm_brunette-t.glb"  # TalkingHead 1.7 reads neither VRM nor meshopt
+OTHERS = ("th_vroid.glb", "Godette_vrm_v4.vrm", "v1r4_avatar.vrm", "cryptovoxels.vrm")
+PICTURES = Path("build/models-side-by-side.png")
+
+# A process of its own, so that the time to the first frame and the memory include the imports.
+_OURS = """
+import json, logging, math, sys, time
+from avatar.pose import Body, Head, Pose
+from avatar.rigs import Framing, load_rig
+
+logging.disable()
+path, size, warm_up, frames, picture = json.loads(sys.argv[1])
+rig = load_rig(path, Framing(tuple(size), background=(0, 0, 0, 0)))
+rig.draw(Pose()).tofile(picture)
+print(flush=True)
+for frame in range(warm_up + frames):
+    if frame == warm_up:
+        started = time.process_time()
+    t, wave = frame / 30, 0.5 + 0.5 * math.sin(frame)
+    shapes = {"mouthSmileLeft": 0.4, "mouthSmileRight": 0.4, "eyeBlinkLeft": 0.2 * wave}
+    head = Head(6 * math.sin(t), 3 * math.sin(2 * t), 2 * math.sin(3 * t))
+    visemes = {"aa": 0.6 * wave, "E": 0.4, "PP": 0.6 * (1 - wave)}
+    rig.draw(Pose(t, visemes, shapes, head, body=Body(breath=t % 1), expressions={"happy": 0.4}))
+cpu_ms = 1000 * (time.process_time() - started) / frames
+peak_kb = open("/proc/self/status").read().split("VmHWM:")[1].split()[0]
+print(json.dumps([cpu_ms, int(peak_kb) * 1024 / 1e6]))
+"""
+
+
+def _environment(folder: Path) -> dict[str, str]:
+    """Mesa's software driver, with an empty shader cache."""
+    return os.environ | {
+        "LIBGL_ALWAYS_SOFTWARE": "1",
+        "MESA_SHADER_CACHE_DIR": tempfile.mkdtemp(dir=folder),
+    }
+
+
+def _ours(folder: Path, model: Path, size: Size) -> Run:
+    picture = folder / "frame.rgba"
+    job = json.dumps([str(model), size, WARM_UP, FRAMES, str(picture)])
+    command, started = [sys.executable, "-c", _OURS, job], time.perf_counter()
+    with subprocess.Popen(command, stdout=subprocess.PIPE, env=_environment(folder)) as child:
+        child.stdout.readline()
+        first = time.perf_counter() - started
+        cpu_ms, memory_mb = json.loads(child.stdout.readline())
+    return Run(cpu_ms, memory_mb, first, Image.frombytes("RGBA", size, picture.read_bytes()), "")
+
+
+def _theirs(folder: Path, path: Path, size: Size) -> Run:
+    model = load_model(path)
+    camera = aim(model, model.standing(), "bust", size)
+    from_camera = np.eye(4)
+    from_camera[:3, 3] = camera.position
+    job = {
+        "size": size,
+        "frames": FRAMES,
+        "warm_up": WARM_UP,
+        "from_head": (camera.position - model.tree.positions[model.bones["head"]]).tolist(),
+        "projection": (camera.matrix((0, 0, *size)) @ from_camera).ravel().tolist(),
+    }
+    run = talkinghead.run(folder, path, job, _environment(folder))
+    if "llvmpipe" not in run.renderer:
+        raise click.ClickException(f"Chromium drew with {run.renderer}, not llvmpipe.")
+    return run
+
+
+def _cells(run: Run) -> list[str]:
+    covered = np.asarray(run.picture.getchannel("A")).mean() / 255
+    return [
+        f"{run.cpu_ms:.1f}",
+        f"{run.memory_mb:.0f}",
+        f"{run.first_frame_s:.2f}",
+        f"{covered:.0%}",
+    ]
+
+
+def _save_pictures(ours: Run, theirs: Run) -> None:
+    width, height = SIZES[0]
+    sheet = Image.new("RGB", (2 * width, height), "#e2e8f0")
+    for left, name, run in ((0, "avatar", ours), (width, "TalkingHead", theirs)):
+        sheet.paste(run.picture, (left, 0), run.picture)
+        ImageDraw.Draw(sheet).text((left + 8, 8), name, fill="black")
+    PICTURES.parent.mkdir(exist_ok=True)
+    sheet.save(PICTURES)
+    print(f"Both pictures are in {PICTURES}.")
+
+
+@click.command()
+@click.option("--models", required=True, type=click.Path(exists=True, path_type=Path))
+def main(models: Path) -> None:
+    """Measure the models in a folder."""
+    rows, pairs = [], []
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = Path(temporary)
+        talkinghead.install(folder)
+        for name in (BOTH_LOAD, *OTHERS):
+            for size in SIZES:
+                label, ours = [name, "{}x{}".format(*size)], _ours(folder, models / name, size)
+                ratio = ""
+                if name == BOTH_LOAD:
+                    theirs = _theirs(folder, models / name, size)
+                    rows.append([*label, "TalkingHead 1.7", *_cells(theirs), ""])
+                    ratio = f"**{theirs.cpu_ms / ours.cpu_ms:.1f}x**"
+                    pairs.append((ours, theirs))
+                rows.append([*label, "avatar", *_cells(ours), ratio])
+    header = ["model", "size", "drawn by", "CPU ms a frame", "memory, MB", "first frame, s"]
+    publish("models", table([*header, "frame covered", "cheaper by"], rows))
+    _save_pictures(*pairs[0])
+
+
+if __name__ == "__main__":
+    main()
