@@ -19,6 +19,7 @@ _COMMANDS = {
     "mic": ("devices", "Give the face your own voice."),
     "live": ("live", "Talk to GPT-Live, or to a local stand-in."),
     "attach": ("live", "Give a face to a Live call that runs elsewhere."),
+    "serve": ("serve", "Put the face on a web page that visitors talk to."),
     "sheet": ("sheet", "Draw every expression, viseme and gesture of a character."),
     "new": ("new", "Copy a character to start your own from."),
     "inspect": ("inspect", "Say what a character or model has, and what it lacks."),

@@ -127,5 +127,5 @@ class _Microphone(AudioInput):
 
     async def __anext__(self) -> rtc.AudioFrame:
         frame = await super().__anext__()
-        self._ears.hear(frame.data.tobytes(), frame.sample_rate, frame.num_channels)
+        self._ears.hear(frame.data, frame.sample_rate, frame.num_channels)
         return frame

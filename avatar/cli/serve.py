@@ -1,0 +1,110 @@
+"""The web page."""
+
+import gc
+import logging
+import os
+import signal
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from avatar.cli.options import PATH, face_options
+from avatar.errors import AvatarError
+
+if TYPE_CHECKING:
+    from aiohttp import web
+
+    from avatar.integrations.web import Access, Agent
+
+log = logging.getLogger(__name__)
+
+_CLOSING_S = 20.0  # Live may take 15 s to close a session
+
+
+@click.command()
+@click.option("--port", type=click.IntRange(0, 65535), default=8000, show_default=True)
+@click.option("--host", default="127.0.0.1", show_default=True, help="Any other needs the token.")
+@click.option("--public-url", metavar="URL", help="Where visitors go, if through an HTTPS proxy.")
+@click.option(
+    "--token", envvar="AVATAR_TOKEN", show_envvar=True, help="[default: a new one, when needed]"
+)
+@click.option("--max-calls", type=click.IntRange(1), default=4, show_default=True, metavar="N")
+@click.option(
+    "--max-minutes",
+    type=click.FloatRange(0, 1e6, min_open=True),
+    default=30,
+    show_default=True,
+    metavar="N",
+    help="The longest call.",
+)
+@click.option("--demo", is_flag=True, help="Play the demo even though there is a key.")
+@click.option("--stand-in", is_flag=True, help="Talk to a local script. It needs no key.")
+@click.option("--settings", type=PATH, metavar="FILE", help="The call's settings, as TOML.")
+@click.option("--model", help="[default: gpt-live-1.1]")
+@click.option("--voice", help="Such as marin or cedar.")
+@click.option("--instructions", metavar="TEXT", help="Who the agent is, and how it talks.")
+@face_options
+def serve(port: int, character: str, **options: Any) -> None:
+    """Serve a page on which visitors talk to GPT-Live. With no OPENAI_API_KEY it plays the demo."""
+    import asyncio
+
+    from avatar.integrations.web import Access, create_app
+    from avatar.rigs.vector import character_names
+
+    access = Access(*(options.pop(name) for name in ("host", "public_url", "token")))
+    characters: list[str | Path] = list(dict.fromkeys([character, *character_names()]))
+    with ExitStack() as stack:
+        agent = _agent(options, stack)
+        given = {name: value for name, value in options.items() if value is not None}
+        asyncio.run(_run(create_app(characters, agent, access=access, **given), access, port))
+
+
+def _agent(options: dict[str, Any], stack: ExitStack) -> "Agent | None":
+    from avatar.integrations.web import Agent
+    from avatar.live import Settings
+    from avatar.live.call import default_client
+
+    chosen = {name: options.pop(name) for name in ("model", "voice", "instructions")}
+    # From a server, a WebSocket costs less than a second WebRTC connection, and needs no UDP.
+    settings = Settings.load(options.pop("settings"), transport="websocket", **chosen)
+    demo, stand_in, decider = options.pop("demo"), options.pop("stand_in"), options["decider"]
+    if stand_in and not demo:
+        from avatar.live.standin import Behaviour, StandIn
+
+        log.info("This is the stand-in: it takes turns with you, but both parts are scripted.")
+        client = stack.enter_context(StandIn(Behaviour(chat=True))).client()
+    elif demo or not os.environ.get("OPENAI_API_KEY", "").strip():
+        log.info("The page plays the demo.%s", "" if demo else " Set OPENAI_API_KEY to talk.")
+        return None
+    else:
+        log.info("Visitors talk to %s, billed to your key by the minute.", settings.model)
+        client = default_client()
+    return Agent(client, settings, decider or "live")
+
+
+async def _run(app: "web.Application", access: "Access", port: int) -> None:
+    import asyncio
+
+    from aiohttp import web
+
+    stopped = asyncio.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        with suppress(NotImplementedError):  # on Windows, Ctrl-C cancels this task instead
+            asyncio.get_running_loop().add_signal_handler(number, stopped.set)
+    runner = web.AppRunner(app, access_log=None, shutdown_timeout=_CLOSING_S)
+    await runner.setup()
+    try:
+        try:
+            await web.TCPSite(runner, access.host, port).start()
+        except (OSError, UnicodeError) as error:
+            raise AvatarError(
+                f"Cannot listen on {access.host} port {port}: {error}. "
+                "Choose another with --port or --host."
+            ) from error
+        gc.freeze()  # or each full collection of the libraries' objects would stall every call
+        click.echo(f"Open {access.link(runner.addresses[0][1])}")
+        await stopped.wait()
+    finally:
+        await runner.cleanup()

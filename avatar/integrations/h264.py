@@ -1,0 +1,63 @@
+"""H.264 for one WebRTC viewer, tuned for a drawn face and for many streams on a core."""
+
+from fractions import Fraction
+from typing import Any
+
+import av
+from av.video.frame import PictureType
+
+from avatar.outputs.video import ColourConverter, tag_colours
+from avatar.rigs import Pixels
+
+# On a drawn face "ultrafast" saves 0.3 ms a frame at 512x512, and takes twice the bits.
+_OPTIONS = {
+    "preset": "superfast",
+    "tune": "zerolatency",
+    "profile": "baseline",
+    "crf": "25",
+    "forced-idr": "1",
+    "x264-params": "scenecut=0",
+}
+_KEYFRAME_S = 30  # viewers ask for one when they need it
+_BITS_PER_PIXEL = 0.15  # the most that the picture can use
+_MIN_BITRATE = 200_000
+_BUFFER_S = 0.4
+# Changing the ceiling restarts the encoder, so the viewer's estimate may wander this far first.
+_LEEWAY = (0.7, 1.3)
+
+
+class H264:
+    def __init__(self, fps: Fraction) -> None:
+        self._fps = fps
+        self._colours = ColourConverter()
+        self._codec: av.VideoCodecContext | None = None
+        self._ceiling = 0.0
+
+    def encode(
+        self, pixels: Pixels, index: int, *, keyframe: bool, bitrate: int | None
+    ) -> "av.Packet[Any]":
+        """`bitrate` is what the viewer's connection can carry, once it has said."""
+        picture = self._colours.convert(pixels)
+        size = picture.width, picture.height
+        most = max(_MIN_BITRATE, float(size[0] * size[1] * self._fps) * _BITS_PER_PIXEL)
+        ceiling = min(most, max(_MIN_BITRATE, bitrate or most))
+        if (
+            self._codec is None
+            or (self._codec.width, self._codec.height) != size
+            or not _LEEWAY[0] < ceiling / self._ceiling < _LEEWAY[1]
+        ):
+            self._codec, self._ceiling = self._open(size, ceiling), ceiling
+        picture.pts = index
+        picture.pict_type = PictureType.I if keyframe else PictureType.NONE
+        [packet] = self._codec.encode(picture)
+        return packet
+
+    def _open(self, size: tuple[int, int], ceiling: float) -> av.VideoCodecContext:
+        codec = av.CodecContext.create("libx264", "w")
+        (codec.width, codec.height), codec.pix_fmt = size, "yuv420p"
+        codec.framerate, codec.time_base = self._fps, 1 / self._fps
+        codec.gop_size, codec.thread_count = round(_KEYFRAME_S * self._fps), 1
+        limits = {"maxrate": ceiling, "bufsize": ceiling * _BUFFER_S}
+        codec.options = _OPTIONS | {name: str(round(bits)) for name, bits in limits.items()}
+        tag_colours(codec)
+        return codec
