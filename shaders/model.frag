@@ -78,7 +78,8 @@ vec3 lit(vec3 base, vec3 n, vec2 uv) {
     vec3 room = mix(GROUND, 2.4 * SKY, saturate(0.5 + n.y * n.z * (2.0 - 1.5 * rough))) * open;
     vec3 reflectance = mix(vec3(0.04 * specular), base, metal);
     vec3 shine = reflectance * (KEY_LIGHT * highlight + room * mix(0.3, 1.0, metal))
-        + room * edge * edge * specular * 0.25 * (1.0 - rough);
+        + room * edge * edge * specular * 0.25 * (1.0 - rough)
+        + BACK_LIGHT * edge * specular * 0.22 * saturate(dot(n, BACK));
     vec3 colour = base * (1.0 - metal) * light + shine;
     colour += emissive_colour * decode(EMISSIVE(uv));
     // Roll the highlights off, so that pale skin and white cloth keep their shape.

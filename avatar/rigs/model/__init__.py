@@ -34,7 +34,6 @@ class ModelRig:
         try:
             self._model = load_model(path)
             self._standing = self._model.standing()
-            self._governor = Governor(framing.frame_budget_s)
             self._thread.submit(self._start).result()
         except BaseException:
             self.close()
@@ -62,6 +61,7 @@ class ModelRig:
 
     def _frame(self, size: Size) -> None:
         self._canvas.resize(size)
+        self._governor = Governor(self._framing.frame_budget_s, size)
         camera = aim(self._model, self._standing, self._framing.view, size)
         with refusing(self._path):
             self._painter.frame(camera, self._standing)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from avatar.rigs.model.maths import Array
+from avatar.rigs.model.maths import TINY, Array
 
 
 class Part(NamedTuple):
@@ -50,6 +50,12 @@ class Mesh:
         """Which vertices mostly follow these nodes."""
         mask: Array = (np.isin(self.nodes, nodes) * self.weights).sum(1) > 0.5
         return mask
+
+    def share_moved(self, shape: Shape) -> Array:
+        """How far the shape moves each vertex, as a share of the farthest."""
+        distances = np.zeros(len(self.points))
+        distances[shape.vertices] = np.linalg.norm(shape.offsets[:, :3], axis=1)
+        return distances / max(float(distances.max()), TINY)
 
 
 class Deformer:

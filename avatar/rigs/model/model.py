@@ -79,6 +79,8 @@ def load_model(path: Path) -> Model:
         # With no skeleton, the model nods about a point low in itself.
         low, high = mesh.points[:, :3].min(0), mesh.points[:, :3].max(0)
         tree.positions[tree.root] = low + (high - low) * (0.5, 0.3, 0.5)
+        face = Face(catalogue, mapping, vrm.look_at, bones, mesh)
+        _shade_mouth(face, mesh, materials)
         return Model(
             gltf.asset,
             gltf.extensions_used,
@@ -88,10 +90,22 @@ def load_model(path: Path) -> Model:
             mesh,
             [name for name in dict.fromkeys(morphs.names.values()) if name],
             materials,
-            Face(catalogue, mapping, vrm.look_at, bones, mesh),
+            face,
             Posture(Skeleton(tree, gltf), bones, mesh),
             Springs(vrm.spring_bones, tree),
         )
+
+
+def _shade_mouth(face: Face, mesh: Mesh, materials: dict[int | None, Material]) -> None:
+    """Only where it is lit: toon and unlit mouths have their shadows painted in."""
+    if mouth := face.mouth:
+        speaking = [
+            triangles.ravel()
+            for material, triangles in mesh.parts
+            if materials[material].shading == "lit" and mouth.moving[triangles].any()
+        ]
+        if speaking:
+            mouth.darken(np.unique(np.concatenate(speaking)))
 
 
 def _bones(gltf: Gltf, tree: Tree, vrm: Vrm, mapping: Mapping) -> Bones:

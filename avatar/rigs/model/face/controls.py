@@ -42,6 +42,12 @@ class Control:
 Weights = dict[Control, float]
 
 
+def blend(weights: Weights) -> Control:
+    """The shapes added up, with every change of material that any of them makes."""
+    shape = Shape.total([control.shape.times(weight) for control, weight in weights.items()])
+    return Control(shape, {key: v for control in weights for key, v in control.changes.items()})
+
+
 class Catalogue:
     """Controls by the names of visemes, ARKit shapes and expressions. They are built on demand."""
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from avatar.pose import Pose
-from avatar.rigs.model.face.controls import Catalogue, Control, Weights
+from avatar.rigs.model.face.controls import Catalogue, Control, Weights, blend
 from avatar.rigs.model.face.names import plain
 from avatar.rigs.model.face.speech import Speech
 from avatar.rigs.model.maths import TINY, Array, smoothstep
@@ -19,12 +19,12 @@ from avatar.rigs.model.mesh import Mesh, Shape
 
 RECIPES = {
     "concerned": {"sad": 0.55, "angry": 0.25},
-    "thinking": {"angry": 0.2, "sad": 0.1},
+    "thinking": {"angry": 0.25},
     "amused": {"relaxed": 0.7, "happy": 0.3},
     "apologetic": {"sad": 0.6, "relaxed": 0.2},
     "confused": {"angry": 0.35, "sad": 0.35},
     "curious": {"surprised": 0.35, "relaxed": 0.3},
-    "skeptical": {"angry": 0.55},
+    "skeptical": {"angry": 0.45},
     "grateful": {"relaxed": 0.8, "sad": 0.15},
 }
 _INSTEAD = {"happy": "relaxed", "relaxed": "happy"}
@@ -41,6 +41,7 @@ class _Preset:
     lids: Control
     rest: Control
     gape: float  # how far it opens the mouth, from 0 to 1
+    clash: float  # how much it would distort speech, from 0 to 1
 
 
 class Emotions:
@@ -61,10 +62,10 @@ class Emotions:
         self._presets: dict[str, _Preset] = {}
         if not controls and not alone:
             return
-        opened = _blend(speech({"aa": 1.0}))
-        closed = _blend(dict.fromkeys(blinks, 1.0))
+        opened = blend(speech({"aa": 1.0}))
+        closed = blend(dict.fromkeys(blinks, 1.0))
         if alone and "surprised" not in controls:
-            gasp = _blend(speech({"oh": 0.6})).shape
+            gasp = blend(speech({"oh": 0.6})).shape
             controls["surprised"] = Control(Shape.total([gasp, closed.shape.times(-0.12)]))
         mouth, lids = _regions(mesh, opened.shape, closed.shape)
         for name, control in controls.items():
@@ -79,7 +80,7 @@ class Emotions:
                 control.part(mouth, of_mouth),
                 control.part(lids, of_lids),
                 control.part(1 - mouth - lids, others),
-                1.0 if blocks else _gape(control.shape, opened.shape),
+                *((1.0, 1.0) if blocks else _gape_and_clash(control.shape, opened.shape)),
             )
 
     def showing(self, pose: Pose) -> dict[str, float]:
@@ -111,7 +112,7 @@ class Emotions:
         weights: Weights = {}
         for name, weight in showing.items():
             preset = self._presets[name]
-            yielded = max(talking * (0.3 + 0.7 * preset.gape), sealed * min(1, 4 * preset.gape))
+            yielded = (1 - sealed) * talking * preset.clash + sealed * preset.gape
             weights[preset.mouth] = weight * (1 - yielded)
             weights[preset.lids] = weight * (1 - blink)
             weights[preset.rest] = weight
@@ -129,30 +130,20 @@ class Emotions:
         return {preset: weight / total for preset, weight in recipe.items()}
 
 
-def _blend(weights: Weights) -> Control:
-    shape = Shape.total([control.shape.times(weight) for control, weight in weights.items()])
-    return Control(shape, {key: v for control in weights for key, v in control.changes.items()})
-
-
-def _reach(mesh: Mesh, shape: Shape) -> Array:
-    """How far each vertex moves, as a share of the farthest."""
-    distances = np.zeros(len(mesh.points))
-    distances[shape.vertices] = np.linalg.norm(shape.offsets[:, :3], axis=1)
-    return distances / max(float(distances.max()), TINY)
-
-
 def _regions(mesh: Mesh, opened: Shape, closed: Shape) -> tuple[Array, Array]:
     """How much each vertex belongs to the mouth, and how much to the eyelids."""
-    speaks, blinks, heights = _reach(mesh, opened), _reach(mesh, closed), mesh.points[:, 1]
+    speaks, blinks, heights = mesh.share_moved(opened), mesh.share_moved(closed), mesh.points[:, 1]
     mouth = smoothstep(0, 0.1, speaks)
     if speaks.any() and blinks.any():
         low, high = (float(np.average(heights, weights=w)) for w in (speaks, blinks))
         if low < high:
             mouth = 1 - smoothstep(low + 0.4 * (high - low), low + 0.7 * (high - low), heights)
-    return mouth, smoothstep(0, 0.08, blinks) * (1 - mouth)
+    lids = smoothstep(0, 0.08, blinks)
+    return mouth * (1 - lids), lids
 
 
-def _gape(shape: Shape, opened: Shape) -> float:
+def _gape_and_clash(shape: Shape, opened: Shape) -> tuple[float, float]:
     _, mine, theirs = np.intersect1d(shape.vertices, opened.vertices, return_indices=True)
-    along = (shape.offsets[mine, :3] * opened.offsets[theirs, :3]).sum()
-    return float(np.clip(along / max((opened.offsets[:, :3] ** 2).sum(), TINY), 0, 1))
+    own, full = shape.offsets[mine, :3], max(float((opened.offsets[:, :3] ** 2).sum()), TINY)
+    along = float((own * opened.offsets[theirs, :3]).sum()) / full
+    return min(max(4 * along, 0), 1), min(0.2 + 0.8 * (float((own**2).sum()) / full) ** 0.5, 1)

@@ -20,6 +20,7 @@ from avatar.rigs.model.vrm.schema import LookAt
 
 _BLINKS = ("eyeBlinkLeft", "eyeBlinkRight")
 _SQUINTS = ("eyeSquintLeft", "eyeSquintRight")
+_CHEEKS = ("cheekSquintLeft", "cheekSquintRight")  # they raise the lower lids
 _BROWS = ("browInnerUp", "browDownLeft", "browOuterUpLeft")
 _JAW_DEGREES = 12.0
 _BOB_DEGREES = 3.5
@@ -52,7 +53,8 @@ class Face:
     ) -> None:
         shapes = _shapes(catalogue, mesh)
         self.arkit = [name for name in BLENDSHAPES if name in shapes]
-        self._speech = Speech(catalogue, shapes, mapped=bool(mapping.visemes))
+        self._speech = Speech(catalogue, shapes, mesh, mapped=bool(mapping.visemes))
+        self.mouth = self._speech.mouth
         self._jaw = None if self._speech.kind else bones.get("jaw")
         self._eyes = Eyes(look_at, bones, shapes, mesh)
         lids = _BLINKS if any(name in shapes for name in _BLINKS) else _SQUINTS
@@ -70,8 +72,9 @@ class Face:
             for name in self.arkit
             if name not in _BLINKS and (name.startswith("eyeLook") or not by_presets)
         }
-        if detailed and "jawOpen" not in shapes and "aa" in catalogue:
-            self._shapes["jawOpen"] = catalogue["aa"]
+        for shape, vowel in (("jawOpen", "aa"), ("mouthFunnel", "oh")):
+            if detailed and shape not in shapes and vowel in catalogue:
+                self._shapes[shape] = catalogue[vowel]
         self.features = self._features(lids, detailed, bool(catalogue.stand_ins))
 
     def look(self, pose: Pose) -> Look:
@@ -83,12 +86,17 @@ class Face:
             {control: pose.blendshapes.get(name, 0.0) for name, control in self._blinks.items()},
             may_blink,
         )
+        blink = max(blinks.values(), default=0.0)
         layers = [
-            {self._shapes[n]: w for n, w in pose.blendshapes.items() if n in self._shapes},
+            {
+                self._shapes[name]: weight * (1 - blink if name in _CHEEKS else 1)
+                for name, weight in pose.blendshapes.items()
+                if name in self._shapes
+            },
             self._speech(pose.visemes),
             blinks,
             _overridden(self._eyes.weights(pose.gaze), may_look),
-            self._emotions.weights(showing, pose, max(blinks.values(), default=0.0)),
+            self._emotions.weights(showing, pose, blink),
         ]
         turns, head = self._eyes.turns(gaze), pose.head
         if self._jaw is not None:

@@ -4,7 +4,9 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 from avatar.pose import VISEMES, Pose
-from avatar.rigs.model.face.controls import Catalogue, Control, Weights
+from avatar.rigs.model.face.controls import Catalogue, Control, Weights, blend
+from avatar.rigs.model.face.mouth import Mouth
+from avatar.rigs.model.mesh import Mesh
 
 _VOWELS = ("aa", "E", "ih", "oh", "ou")
 AS_VOWELS: dict[str, dict[str, float]] = {
@@ -25,7 +27,7 @@ _OPENING = {
     v: shapes.get("jawOpen", 0) / _AS_ARKIT["aa"]["jawOpen"] for v, shapes in _AS_ARKIT.items()
 }
 # Oculus's shapes are modelled at their extremes, and running speech stops short of them.
-_VISEME_REACH = defaultdict(lambda: 0.8, PP=1.0, FF=1.0)
+_VISEME_REACH = defaultdict(lambda: 0.65, PP=0.85, FF=0.85, aa=1.0, E=0.85, ih=0.85, oh=0.9, ou=1.0)
 _JAW_REACH = 0.7
 _VOICED = 0.25
 
@@ -36,7 +38,9 @@ def opening(visemes: Mapping[str, float]) -> float:
 
 
 class Speech:
-    def __init__(self, catalogue: Catalogue, shapes: dict[str, Control], *, mapped: bool) -> None:
+    def __init__(
+        self, catalogue: Catalogue, shapes: dict[str, Control], mesh: Mesh, *, mapped: bool
+    ) -> None:
         """With `mapped`, the user has named visemes, and they are used however few they are."""
         own = {v: catalogue[v] for v in VISEMES if v != "sil" and v in catalogue}
         self._recipes: dict[str, Weights] = {}
@@ -59,6 +63,10 @@ class Speech:
         elif "jawOpen" in shapes:
             self.kind = "a jaw morph"
             self._recipes = {v: {shapes["jawOpen"]: _JAW_REACH * w} for v, w in _OPENING.items()}
+        self.mouth = Mouth.find(mesh, *(blend(self({v: 1.0})).shape for v in ("ih", "ou", "aa")))
+        swapped = any(control.rules.is_binary for control in own.values())
+        if self.mouth and not self._recipes["PP"] and not swapped and (shut := self.mouth.shut()):
+            self._recipes["PP"] = {Control(shut): 1.0}
 
     def __call__(self, visemes: Mapping[str, float]) -> Weights:
         weights: Weights = defaultdict(float)

@@ -64,7 +64,7 @@ class Brush:
                 self._uniforms[name].value = value
 
     def _map(self, name: str, textures: Textures) -> dict[str, str]:
-        """The defines that make NAME(uv) a texture's colour, or a constant where it has just one."""
+        """Defines that make NAME(uv) a texture's colour, or a constant if it has just one."""
         texture, macro = self.material.textures.get(name), name.upper()
         if texture is None or (self.outline and name not in _OF_OUTLINES):
             return {f"{macro}(uv)": f"vec4{_ABSENT[name]}"}

@@ -4,20 +4,24 @@ from collections import deque
 from statistics import median
 from typing import NamedTuple
 
+from avatar.rigs import Size
+
 
 class Quality(NamedTuple):
     scale: float
     polished: bool = True  # with smooth edges and outlines
 
 
-LEVELS = (Quality(1.0), Quality(0.75), Quality(0.55), Quality(0.5, polished=False))
+_LEVELS = (Quality(1.0), Quality(0.75), Quality(0.55), Quality(0.5, polished=False))
+_SMALL = 320 * 320  # pixels: up to here a mouth's line is thinner than one, so four are drawn
 _TIGHT = 0.8  # of the budget: the rest is for the sound and the outputs
 _ROOMY = 0.4  # a level costs up to twice the one below it
 _FRAMES_JUDGED = 7  # a median of these ignores a shader's compilation or a hiccup
 
 
 class Governor:
-    def __init__(self, budget_s: float | None) -> None:
+    def __init__(self, budget_s: float | None, size: Size) -> None:
+        self._levels = (Quality(2.0), *_LEVELS) if size[0] * size[1] <= _SMALL else _LEVELS
         self._budget_s = budget_s
         self._level = 0
         self._recent: deque[float] = deque(maxlen=_FRAMES_JUDGED)
@@ -26,7 +30,7 @@ class Governor:
 
     @property
     def quality(self) -> Quality:
-        return LEVELS[self._level]
+        return self._levels[self._level]
 
     def record(self, seconds: float) -> None:
         self._recent.append(seconds)
@@ -34,7 +38,7 @@ class Governor:
             return
         load = median(self._recent) / self._budget_s
         self._roomy_frames = self._roomy_frames + 1 if load < _ROOMY else 0
-        if load > _TIGHT and self._level < len(LEVELS) - 1:
+        if load > _TIGHT and self._level < len(self._levels) - 1:
             self._level += 1
             self._recent.clear()
         elif self._roomy_frames > self._patience and self._level:

@@ -33,7 +33,7 @@ class Loaded:
         return greens
 
     def sides_of(self, cutoff: float, triangles: Array) -> tuple[Array, Array]:
-        """Which triangles of coordinates have alpha wholly at or above `cutoff`, and wholly below."""
+        """Which triangles of coordinates have alpha wholly above `cutoff`, and wholly below."""
         size = np.array(self.alphas.shape[:0:-1])
         low, high = triangles.min(1), triangles.max(1)
         wraps = (low < -0.01) | (high > 1.01)
