@@ -30,7 +30,9 @@ class Overlay:
             self._verdicts[note.direction].appendleft(note)
         else:
             deltas = f"{self._deltas[note.direction]} {note.text.strip()} |"
-            self._deltas[note.direction] = " ".join(deltas[-_TRANSCRIPT:].split())
+            if len(deltas) > _TRANSCRIPT:
+                deltas = deltas[-_TRANSCRIPT:-1].split("|", 1)[-1] + "|"
+            self._deltas[note.direction] = " ".join(deltas.split())
 
     def count_frame(self, cost_s: float) -> None:
         self._costs.append(cost_s)

@@ -74,7 +74,7 @@ class Screen:
 
     def poll(self) -> list[str]:
         """Handle what has happened to the window, and return the names of the keys pressed."""
-        pressed, pointer = [], None
+        pressed = []
         for event in pygame.event.get():
             if event.type in (pygame.QUIT, pygame.WINDOWCLOSE):
                 self.closed = True
@@ -85,10 +85,8 @@ class Screen:
                 self._take_hold(event.pos)
             elif event.type == pygame.MOUSEBUTTONUP:
                 self._held = None
-            elif event.type == pygame.MOUSEMOTION:
-                pointer = event.pos
-        if pointer and self._held:
-            self._drag(self._held, pointer)
+        if self._held:
+            self._drag(self._held)
         return pressed
 
     def toggle_full(self) -> None:
@@ -124,9 +122,10 @@ class Screen:
             sides = zip(pointer, self._window.size, strict=True)
             self._resizing = all(at > side - _GRIP for at, side in sides)
 
-    def _drag(self, held: tuple[int, int], pointer: tuple[int, int]) -> None:
+    def _drag(self, held: tuple[int, int]) -> None:
+        x, y = pygame.mouse.get_pos(desktop=True)
         if self._resizing:
-            self._window.size = max(pointer[0], _SMALLEST[0]), max(pointer[1], _SMALLEST[1])
+            left, top = self._window.position
+            self._window.size = max(x - left, _SMALLEST[0]), max(y - top, _SMALLEST[1])
         else:
-            x, y = pygame.mouse.get_pos(desktop=True)
             self._window.position = x - held[0], y - held[1]

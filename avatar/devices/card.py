@@ -184,6 +184,8 @@ class SoundCard:
             wall = self._wall()
             if self._clock and wall - self._speaker.seen > self._speaker.device.latency_s:
                 self._clock.forget()
+                if self._echo:
+                    self._echo.ran_dry = True
             self._speaker.seen = wall
             agent, user = self._queues["output"], self._queues["input"]
             block = agent.read(count) + user.read(count)

@@ -19,7 +19,8 @@ Kind = Literal["speaker", "microphone"]
 _PERIOD_MS, _BUFFER_MS = 20, 60
 _RECORDING_BUFFER_MS = 240  # adds no delay
 _BACKENDS = [miniaudio.Backend[name] for name in ("WASAPI", "COREAUDIO", "PULSEAUDIO", "ALSA")]
-_ALSA_NULL = "Discard all samples"  # keeps no time
+# One keeps no time, and the other fills stderr when asked about.
+_ALSA_PLUG_INS = (b"Discard all samples", b"JACK")
 
 # ALSA prints a page of complaints on a machine with no card. The handler must outlive its use.
 _ignore = ctypes.CFUNCTYPE(None)(lambda: None)
@@ -29,9 +30,17 @@ if sys.platform == "linux":
 
 
 class _Catalogue(miniaudio.Devices):  # type: ignore[misc]
-    def _get_info(self, *device: object) -> dict[str, Any]:
-        """Asking for formats opens each device, and one that is busy would fail the whole list."""
-        return {}
+    def _get_info(self, kind: object, device: Any) -> dict[str, Any]:
+        """ALSA lists plug-ins that cannot be opened, and one of them would fail the whole list."""
+        if self.backend != "ALSA":
+            return {"usable": True}
+        if miniaudio.ffi.string(device.name).startswith(_ALSA_PLUG_INS):
+            return {"usable": False}
+        try:
+            super()._get_info(kind, device)
+        except miniaudio.MiniaudioError:
+            return {"usable": False}
+        return {"usable": True}
 
 
 class _Playback(miniaudio.PlaybackDevice):  # type: ignore[misc]
@@ -50,7 +59,7 @@ def _devices(kind: Kind) -> list[dict[str, Any]]:
         found = catalogue.get_playbacks() if kind == "speaker" else catalogue.get_captures()
     except miniaudio.MiniaudioError:
         return []
-    return [device for device in found if not device["name"].startswith(_ALSA_NULL)]
+    return [device for device in found if device["usable"]]
 
 
 def listing(kind: Kind) -> str:

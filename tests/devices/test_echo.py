@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 from avatar.devices.base import RATE
 from avatar.resources import asset
@@ -54,3 +55,20 @@ def test_the_user_is_heard_over_the_agent():
     user = np.concatenate([silence(6), speech(2, voice="user")])
     clean = joined(echoing(speech(8), user + HISS[: len(user)]))
     assert power_db(clean[6 * RATE :]) > power_db(user[6 * RATE :]) - 8
+
+
+@pytest.mark.parametrize("gap_steps", [3, 8])
+def test_gaps_in_the_speakers_sound_let_no_echo_through(gap_steps):
+    room, heard, air = Room(listen=True), [], [silence(0.02)] * 8
+    room.air = lambda count: air[-8] * 0.178 + HISS[len(air) * count :][:count]
+    room.card.play(Sound("output", speech(12), RATE, 0.0))
+    with room.card as card:
+        pull = room.speaker.callback
+        for step in range(600):
+            dry = step % 150 >= 150 - gap_steps
+            room.speaker.callback = None if dry else pull
+            room.step()
+            air.append(silence(0.02) if dry else room.sent[-1])
+            heard += card.listen()
+    loudest = max(power_db(part) for part in joined(heard).reshape(-1, RATE // 5))
+    assert loudest < power_db(speech(12) * 0.178) - 10
