@@ -61,7 +61,8 @@ class SoundCard:
             )
         self.muted = False
         self._wall = wall
-        self._delay = offset_s + speaker.latency_s - PICTURE_LEAD_S if speaker else 0.0
+        # How far ahead of `now` the speaker has been fed: timed sound must start later than that.
+        self.lead_s = offset_s + speaker.latency_s - PICTURE_LEAD_S if speaker else 0.0
         self._queues = {direction: SoundQueue(RATE) for direction in DIRECTIONS}
         self._clock: DeviceClock | None = None
         self._echo = None
@@ -141,7 +142,7 @@ class SoundCard:
             self.__exit__()
             raise
         with self._lock:
-            self._clock = self._clock or DeviceClock(self._wall(), -self._delay)
+            self._clock = self._clock or DeviceClock(self._wall(), -self.lead_s)
         return self
 
     def __exit__(self, *error: object) -> None:
@@ -189,7 +190,7 @@ class SoundCard:
             self._speaker.seen = wall
             agent, user = self._queues["output"], self._queues["input"]
             block = agent.read(count) + user.read(count)
-            heard = agent.position / RATE - self._delay
+            heard = agent.position / RATE - self.lead_s
             self._clock = self._clock or DeviceClock(wall, heard)
             self._clock.report(wall, heard)
             self._awake.set()
@@ -206,7 +207,7 @@ class SoundCard:
         """With no speaker taking sound, the clock runs on and takes it instead."""
         if self._clock is None:
             return
-        due = self._clock.read(self._wall()) + self._delay
+        due = self._clock.read(self._wall()) + self.lead_s
         if self._speaker and self._wall() - self._speaker.seen < _STALL_S:
             return
         for queue in self._queues.values():

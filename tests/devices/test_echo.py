@@ -60,7 +60,12 @@ def test_the_user_is_heard_over_the_agent():
 @pytest.mark.parametrize("gap_steps", [3, 8])
 def test_gaps_in_the_speakers_sound_let_no_echo_through(gap_steps):
     room, heard, air = Room(listen=True), [], [silence(0.02)] * 8
-    room.air = lambda count: air[-8] * 0.178 + HISS[len(air) * count :][:count]
+
+    def echo(count):
+        """No gap is a whole number of blocks, so each leaves the echo 7 ms later."""
+        return np.concatenate(air[-8:])[2880 - 336 * (len(air) // 150) :][:count]
+
+    room.air = lambda count: echo(count) * 0.178 + HISS[len(air) * count :][:count]
     room.card.play(Sound("output", speech(12), RATE, 0.0))
     with room.card as card:
         pull = room.speaker.callback
