@@ -6,10 +6,13 @@ from collections.abc import Iterable
 import click
 
 from avatar.deciders.model import shared_model
-from avatar.deciders.steady import react
-from avatar.deciders.transcript import last_words
+from avatar.deciders.steady import Reaction, react
+from avatar.deciders.transcript import MAX_WORDS, last_words
 from avatar.errors import AvatarError
 from avatar.timeline import DIRECTIONS, Direction
+from avatar.vocabulary import NEUTRAL
+
+MAX_LINE_WORDS = 256  # read, from the end
 
 
 @click.command()
@@ -29,7 +32,7 @@ def decide(lines: tuple[str, ...], direction: Direction) -> None:
     """
     for line in lines or _standard_input():
         text = line.strip()
-        reaction = react(shared_model().opinion(direction, last_words(text)))
+        reaction = _reaction(direction, text)
         row = {
             "text": text,
             "expression": reaction.expression,
@@ -40,6 +43,16 @@ def decide(lines: tuple[str, ...], direction: Direction) -> None:
             },
         }
         click.echo(json.dumps(row))
+
+
+def _reaction(direction: Direction, text: str) -> Reaction:
+    """The latest that is not neutral, since a line may be longer than the model reads at once."""
+    words = text.split()[-MAX_LINE_WORDS:]
+    while True:
+        reaction = react(shared_model().opinion(direction, last_words(" ".join(words))))
+        if reaction.expression != NEUTRAL or len(words) <= MAX_WORDS:
+            return reaction
+        words = words[: max(MAX_WORDS, len(words) - MAX_WORDS // 2)]
 
 
 def _standard_input() -> Iterable[str]:

@@ -10,13 +10,13 @@ from avatar.vocabulary import NEUTRAL, NO_GESTURE
 Chances = Mapping[str, float]
 
 SMILES = ("happy", "amused", "grateful")
-_TROUBLES = ("sad", "concerned", "apologetic")
+TROUBLES = ("sad", "concerned", "apologetic")
 
 _SURE_AT_END = 0.5
-_SURE_MID_SENTENCE = 0.7
+_SURE_MID_SENTENCE = 0.65
 _SURE_TO_CHANGE = 0.85  # to replace an expression within one sentence
-_SMILE_RISK = 0.1  # no smile while trouble is likelier than this
-_WITHDRAW_BELOW = 0.1
+_SMILE_RISK = 0.2  # no smile while trouble is likelier than this
+_WITHDRAW_BELOW = 0.05
 
 # A sentence that stops at one of these has yet to make its point.
 _DANGLING = frozenset(
@@ -70,7 +70,7 @@ def react(opinion: Opinion, sure: float = _SURE_AT_END) -> Reaction:
     """The reaction to a passage by itself: neutral when unsure."""
     chances = opinion.expression
     best = _likeliest(chances)
-    risky = best in SMILES and _total(chances, _TROUBLES) > _SMILE_RISK
+    risky = best in SMILES and _total(chances, TROUBLES) > _SMILE_RISK
     if risky or _support(chances, best) < sure:
         return Reaction(NEUTRAL, "low", NO_GESTURE, opinion)
     return Reaction(best, _likeliest(opinion.intensity), _likeliest(opinion.gesture), opinion)
@@ -93,11 +93,7 @@ class Steady:
         shown = self._shown
         showing = shown.expression if shown else NEUTRAL
         same_sentence = passage.sentence == self._sentence
-        if passage.finished:
-            sure = _SURE_AT_END
-        else:
-            sure = _SURE_TO_CHANGE if showing != NEUTRAL else _SURE_MID_SENTENCE
-        new = react(opinion, sure)
+        new = react(opinion, _SURE_AT_END if passage.finished else _SURE_MID_SENTENCE)
 
         if shown and showing != NEUTRAL:
             # Sad and concerned are near enough that swapping them mid-sentence is only flicker.
@@ -107,9 +103,12 @@ class Steady:
                     return None
                 intensity = new.intensity if passage.finished else shown.intensity
                 self._shown = Reaction(showing, intensity, NO_GESTURE, shown.opinion, False)
+                self._sentence = passage.sentence
                 return self._shown
-            if new.expression == NEUTRAL and not passage.finished and _may_stay(showing, opinion):
-                return None
+            if not passage.finished:
+                new = react(opinion, _SURE_TO_CHANGE)
+                if new.expression == NEUTRAL and _may_stay(showing, opinion):
+                    return None
         elif new.expression == NEUTRAL and (not passage.finished or (shown and same_sentence)):
             return None
         self._shown, self._sentence = new, passage.sentence
@@ -118,12 +117,12 @@ class Steady:
 
 def _may_stay(expression: str, opinion: Opinion) -> bool:
     support = _support(opinion.expression, expression)
-    turned_bad = expression in SMILES and _total(opinion.expression, _TROUBLES) > support
+    turned_bad = expression in SMILES and _total(opinion.expression, TROUBLES) > support
     return support > _WITHDRAW_BELOW and not turned_bad
 
 
 def _family(expression: str) -> tuple[str, ...]:
-    return next((kin for kin in (SMILES, _TROUBLES) if expression in kin), (expression,))
+    return next((kin for kin in (SMILES, TROUBLES) if expression in kin), (expression,))
 
 
 def _support(chances: Chances, expression: str) -> float:

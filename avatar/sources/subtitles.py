@@ -22,11 +22,9 @@ _MAX_CUE = 20_000  # characters
 _SENTENCE_WORDS = 24
 _FORMATS = "SRT, WebVTT or Whisper's JSON"
 
-# Markup, styling, sound descriptions, notes of music, and what marks a change of speaker.
-_UNSPOKEN = re.compile(
-    r"</?[\w:.][^<>]{0,200}>|\{\\[^{}]{0,200}\}|\[[^\[\]]{0,200}\]|[♪♫]|>>|^ *- ?|^[A-Z][A-Z ]{1,20}: ",
-    re.MULTILINE,
-)
+# Tags, styling, descriptions of sounds and notes of music.
+_UNSPOKEN = re.compile(r"</?[\w:.][^<>]{0,200}>|\{\\[^{}]{0,200}\}|\[[^\[\]]{0,200}\]|[♪♫]")
+_SPEAKER = re.compile(r"^(?:-|>>)? *(?:[A-Z][A-Z ]{1,20}: )?")
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,12 +65,14 @@ def _subtitle_cues(text: str, path: Path) -> Iterator[_Span]:
             continue
         # pysubs2 would take the notes and names between cues, and inline times, for part of a cue.
         timing, _, body = block.partition("\n")
-        if kind == "vtt":
-            body = body.partition("\n\n")[0]
         if len(block) > _MAX_CUE:
             raise AvatarError(f"{path} has a cue of over {_MAX_CUE:,} characters. Split it.")
-        body = _UNSPOKEN.sub("", html.unescape(re.sub(r"\n\s*\d+\s*$", "", f"\n{body}")))
-        lines = [line.strip() for line in body.splitlines() if line.strip()]
+        if kind == "vtt":
+            body = f"\n{body}".partition("\n\n")[0]
+        else:  # less the next cue's number
+            body = re.sub(r"\n *\d+$", "", f"\n{body}".rstrip(" "))
+        body = _UNSPOKEN.sub("", html.unescape(body))
+        lines = [_SPEAKER.sub("", line.strip()) for line in body.splitlines() if line.strip()]
         # Rolling captions begin each cue with the line that ended the last.
         new = lines[1:] if kind == "vtt" and lines[:1] == earlier[-1:] else lines
         earlier = lines or earlier

@@ -8,8 +8,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from avatar.deciders.steady import SMILES
+from avatar.timeline import Direction
+
 DATA = Path(__file__).parent / "data"
-SMILES = {"happy", "amused", "grateful"}
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,14 @@ class Line:
     expressions: tuple[str, ...]
     intensity: str = "medium"
     gesture: str = "none"
+
+    @property
+    def speaker(self) -> Direction:
+        return "output" if self.direction == "output" else "input"
+
+    @property
+    def is_bad_news(self) -> bool:
+        return self.expressions[0] in ("sad", "concerned")
 
 
 def read_lines(*paths: Path) -> list[Line]:
@@ -46,11 +56,7 @@ def score(lines: Sequence[Line], answers: Sequence[str]) -> dict[str, float]:
     groups = {
         "fitting": [answer in line.expressions for line, answer in pairs],
         "wrong face": [answer not in (*line.expressions, "neutral") for line, answer in pairs],
-        "smile at bad news": [
-            answer in SMILES
-            for line, answer in pairs
-            if line.expressions[0] in ("sad", "concerned")
-        ],
+        "smile at bad news": [answer in SMILES for line, answer in pairs if line.is_bad_news],
         "plain left neutral": [
             answer in ("neutral", "thinking")
             for line, answer in pairs

@@ -9,7 +9,7 @@ from torch.nn import functional
 from avatar.deciders.encoder import WORDS, Encoder
 
 LAYERS, HEADS, WIDTH = 12, 12, 384
-RANK = 8
+RANK = 12
 EPSILON = 1e-12
 _DROPOUT = 0.1
 

@@ -78,10 +78,7 @@ def _loss(network: Network, batch: Batch) -> torch.Tensor:
 @torch.no_grad()
 def _evaluate(network: Network, encoder: Encoder) -> dict[str, float]:
     network.eval()
-    examples = [
-        Example("output" if line.direction == "output" else "input", line.text, line)
-        for line in read_lines(DATA / "dev.txt")
-    ]
+    examples = [Example(line.speaker, line.text, line) for line in read_lines(DATA / "dev.txt")]
     lines, answers = [], []
     for batch in _batches(encoder, examples, random.Random(0)):
         logits = network(torch.tensor([tokens for tokens, _ in batch]))["expression"]

@@ -1,0 +1,45 @@
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+from huggingface_hub import hf_hub_download
+
+from avatar.deciders.encoder import FOLDER_VARIABLE, MAX_TOKENS, REPOSITORY, REVISION, Encoder
+from avatar.errors import AvatarError
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    folder = tmp_path / "my modèle"
+    folder.mkdir()
+    for name in ("tokenizer.json", "model.safetensors"):
+        shutil.copyfile(hf_hub_download(REPOSITORY, name, revision=REVISION), folder / name)
+    monkeypatch.setenv(FOLDER_VARIABLE, str(folder))
+    yield folder
+    shutil.rmtree(folder)
+
+
+def test_a_folder_serves_in_place_of_the_hub(folder):
+    assert len(Encoder().tokens("input", "many words " * 100)) == MAX_TOKENS
+
+
+@pytest.mark.parametrize("lost", ["the end", "the weights"])
+def test_a_damaged_or_different_model_is_refused(folder, lost):
+    weights = folder / "model.safetensors"
+    size = weights.stat().st_size
+    os.truncate(weights, size - 1 if lost == "the end" else 100_000)
+    if lost == "the weights":
+        os.truncate(weights, size)
+    with pytest.raises(AvatarError, match="cut short, or is another model"):
+        Encoder()
+
+
+def test_offline_with_no_model_it_says_how_to_get_one(tmp_path):
+    offline = {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path), FOLDER_VARIABLE: ""}
+    command = [sys.executable, "-m", "avatar", "decide", "Hello"]
+    result = subprocess.run(command, env=os.environ | offline, capture_output=True, text=True)
+    assert result.returncode == 1
+    assert f"hf download {REPOSITORY}" in result.stderr
+    assert "Traceback" not in result.stderr

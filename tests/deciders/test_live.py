@@ -1,0 +1,69 @@
+import pytest
+
+from avatar.reactions.reconciler import Reconciler, Verdict
+from avatar.reactions.wire import choice_answers, decision_event, read_event
+from avatar.timeline import Event
+from avatar.vocabulary import Vocabulary
+from tests.deciders.talk import decider, deltas, faces, route
+
+FAILED = Event({"type": "error", "error": {"code": "decision_failed"}})
+REFUSED = Event({"type": "error", "error": {"code": "triggers_refused"}})
+
+
+def live_says(expression, delta):
+    answers = choice_answers(expression=expression)
+    return Event(decision_event("input", delta.payload["event_id"], answers))
+
+
+def applied(name, events):
+    """The expressions that get past the reconciler."""
+    reconciler = Reconciler(Vocabulary.load())
+    for event in route(decider(name), events):
+        reconciler.receive(read_event(event.payload), 0)
+    verdicts = [note for note in reconciler.due(0) if isinstance(note, Verdict)]
+    return [next(iter(v.reaction["expression"])) for v in verdicts if v.outcome == "applied"]
+
+
+def test_live_passes_everything_and_adds_nothing():
+    words = deltas("I got the job!")
+    events = [*words, live_says("amused", words[-1]), Event({"type": "error", "error": 3})]
+    assert route(decider("live"), events) == events
+
+
+@pytest.mark.parametrize("trouble", [[REFUSED, REFUSED], [FAILED] * 9])
+@pytest.mark.parametrize("name", ["live", "both"])
+def test_the_local_decider_takes_over_and_says_so_once(name, trouble, caplog):
+    words = deltas("I didn't get the job.")
+    assert faces(route(decider(name), [*words[:2], *trouble, *words[2:]])) == ["sad"]
+    assert ["takes over" in message for message in caplog.messages] == [True]
+
+
+def test_an_occasional_failure_changes_nothing(caplog):
+    events = [e for w in deltas("My dog died. " * 5) for e in (w, FAILED, live_says("curious", w))]
+    assert route(decider("live"), events) == events
+    assert not caplog.records
+
+
+def test_live_rules_again_once_it_has_recovered():
+    events = [e for w in deltas("My dog died. " * 5) for e in (w, live_says("curious", w))]
+    assert faces(route(decider("live"), [FAILED] * 3 + events)) == ["sad", "curious"]
+
+
+def test_in_both_the_local_one_moves_first_and_live_has_the_last_word():
+    words = deltas("I got the job!")
+    assert applied("both", [*words, live_says("surprised", words[-1])]) == ["happy", "surprised"]
+
+
+def test_in_both_lives_answer_about_older_words_comes_too_late():
+    words = deltas("I got the job!")
+    assert applied("both", [*words, live_says("neutral", words[1])]) == ["happy"]
+
+
+def test_in_both_a_lagging_live_is_not_starved():
+    words = deltas("My dog died last night and I miss him terribly.")
+    events = words[:2]
+    for word, answered in zip(words[2:], words, strict=False):
+        events += [word, live_says("concerned", answered)]
+    shown = applied("both", events)
+    assert shown.count("sad") == 1
+    assert shown[-4:] == ["concerned"] * 4

@@ -1,0 +1,169 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from avatar.errors import AvatarError
+from avatar.sources.subtitles import read_transcript
+from tests.conversation import avatar, read_curves, speech, write_wav
+
+SRT = """\
+1
+00:00:00,500 --> 00:00:02,000
+I got the job!
+
+2
+00:00:04,000 --> 00:00:06,000
+But my dog
+died at 14.
+"""
+EDITED_SRT = """
+
+1
+0:00:00.500 --> 0:00:02.000  X1:10 X2:90
+{\\an8}<i>- I got <font color="red">the</font> job!</i>
+
+
+2
+00:00:02,500 --> 00:00:03,000
+♪ [MUSIC] ♪
+
+3
+00:00:03,000 --> 00:00:03,500
+
+4
+00:00:04,000 --> 00:00:06,000
+ANNA: But my dog died at
+14.
+"""
+VTT = """\
+WEBVTT - a talk
+
+STYLE
+::cue { color: red }
+
+intro
+00:00.500 --> 00:02.000 align:start
+<v Anna>I got the&nbsp;job!</v>
+
+NOTE checked by ear,
+twice
+
+sad-part
+00:00:04.000 --> 00:00:06.000
+But my dog died at 14.
+"""
+ROLLING_VTT = """\
+WEBVTT
+Kind: captions
+
+00:00:00.500 --> 00:00:02.000
+\x20
+I<00:00:00.800><c> got</c><00:00:01.100><c> the job!</c>
+
+00:00:02.000 --> 00:00:02.010
+I got the job!
+\x20
+
+00:00:04.000 --> 00:00:06.000
+I got the job!
+But<00:00:04.300><c> my dog died at 14.</c>
+"""
+SEGMENTS = [(0.5, 2, " I got the job!"), (4, 6, " But my dog died at 14.")]
+WHISPER = [{"start": a, "end": b, "text": text} for a, b, text in SEGMENTS]
+OFFSETS = [{"offsets": {"from": int(a * 1e3), "to": b * 1000}, "text": t} for a, b, t in SEGMENTS]
+SAME = {
+    "windows": "\ufeff" + SRT.replace("\n", "\r\n"),
+    "edited": EDITED_SRT,
+    "vtt": VTT,
+    "rolling": ROLLING_VTT,
+    "whisper": json.dumps({"text": "...", "segments": WHISPER}),
+    "out of order": json.dumps(WHISPER[::-1]),
+    "untimed word": json.dumps({"segments": [s | {"words": [{"word": "14"}]} for s in WHISPER]}),
+    "whisper.cpp": json.dumps({"transcription": OFFSETS}),
+    "chunks": json.dumps({"chunks": [{"timestamp": [a, b], "text": t} for a, b, t in SEGMENTS]}),
+}
+
+
+@pytest.fixture(scope="module")
+def read(tmp_path_factory):
+    path = tmp_path_factory.mktemp("subtitles") / "my café talk"
+
+    def read(text):
+        path.write_bytes(text.encode())
+        return read_transcript(path)
+
+    return read
+
+
+def test_words_share_their_cues_time_and_know_their_sentence(read):
+    events = read(SRT)
+    words = [event.payload for event in events]
+    assert "".join(word["delta"] for word in words) == " I got the job! But my dog died at 14."
+    assert [words[0]["start_ms"], words[3]["end_ms"], words[4]["start_ms"]] == [500, 2000, 4000]
+    assert [words[0]["upcoming"], words[3]["upcoming"]] == [" got the job!", ""]
+    assert len({word["event_id"] for word in words}) == len(words)
+    assert events[4].at == 4
+
+
+@pytest.mark.parametrize("form", SAME)
+def test_every_form_reads_the_same(read, form):
+    assert read(SAME[form]) == read(SRT)
+
+
+def test_whispers_word_times_are_kept(read):
+    words = [{"word": " Hi", "start": 1, "end": 1.2}, {"word": " you", "start": 1.9, "end": 2}]
+    for result in ({"words": words}, {"segments": [WHISPER[0] | {"words": words}]}):
+        assert [event.at for event in read(json.dumps(result))] == [1, 1.9]
+
+
+def test_a_sentence_runs_on_across_cues(read):
+    text = SRT.replace("job!", "job,").replace("00:00:04", "00:00:02")
+    assert read(text)[0].payload["upcoming"].endswith("died at 14.")
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "no timed words"),
+        ("Just some prose.", "no timed words"),
+        ('{"text": "Hi"}', "verbose_json"),
+        ('{"segments": [', "not valid JSON"),
+        ("[" * 100_000, "not valid JSON"),
+        ('{"segments": [{"text": "Hi", "start": NaN, "end": 1}]}', "Segment 1"),
+        (SRT.replace("00:00:04,000", "four"), "four -->"),
+        (SRT + "word " * 10_000, "Split it"),
+    ],
+    ids=range(8),
+)
+def test_a_bad_file_gets_its_cause(read, text, cause):
+    with pytest.raises(AvatarError, match=cause):
+        read(text)
+
+
+@given(st.sampled_from(sorted(SAME.values())), st.integers(0, 250), st.text(max_size=5))
+def test_a_damaged_file_is_read_in_order_or_refused(read, text, place, damage):
+    try:
+        times = [event.at for event in read(text[:place] + damage + text[place + 3 :])]
+    except AvatarError:
+        return
+    assert times == sorted(times)
+
+
+def test_the_face_fits_each_sentence_from_its_start(tmp_path):
+    subtitles, curves = tmp_path / "talk.srt", tmp_path / "talk.jsonl"
+    subtitles.write_text(SRT)
+    avatar(
+        "render",
+        write_wav(tmp_path / "talk.wav", speech(6)),
+        "--transcript",
+        subtitles,
+        "-o",
+        curves,
+    )
+    at = {round(row["t"], 2): row.get("expressions", {}) for row in read_curves(curves)}
+    assert not at[0.4]
+    assert at[1.0]["happy"] > 0.4
+    assert at[4.6]["sad"] > 0.4
+    assert at[5.0].get("happy", 0) < 0.05
