@@ -6,6 +6,7 @@ aiortc has no options for these, so this file reaches inside it. That is why its
 import asyncio
 import ipaddress
 import re
+import time
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from fractions import Fraction
@@ -25,14 +26,14 @@ from aiortc.jitterbuffer import JitterFrame
 from aiortc.mediastreams import MediaStreamError
 from aiortc.rtp import RtpPacket
 
-from avatar.audio import PcmDecoder, audio_frame
+from avatar.audio import audio_frame, frame_samples
 from avatar.timeline import Samples
 
 OPUS_RATE = 48_000
 
 _MDNS_CANDIDATES = re.compile(r"^a=candidate:.* \S+\.local .*\n", re.MULTILINE)
 _MAX_UNSENT = 100  # packets of 20 ms
-_REORDER_PACKETS = 2  # a missing packet is given up once this many later ones have come
+_REORDER_S = 0.015  # a missing packet is given up when later ones have waited this long
 _MAX_CONCEALED = 5
 
 
@@ -56,6 +57,7 @@ class Peer(RTCPeerConnection):
         codecs = RTCRtpSender.getCapabilities("audio").codecs
         transceiver.setCodecPreferences([c for c in codecs if c.mimeType == "audio/opus"])
         transceiver.receiver._RTCRtpReceiver__jitter_buffer = _OpusOrder()  # type: ignore[attr-defined]
+        _decode_in_place(transceiver.receiver)
         return transceiver
 
     async def setLocalDescription(
@@ -74,6 +76,26 @@ class Peer(RTCPeerConnection):
         await super().setRemoteDescription(RTCSessionDescription(sdp, sessionDescription.type))
 
 
+def _decode_in_place(receiver: Any) -> None:
+    """Straight to mono floats. Passing each packet to aiortc's thread costs more than decoding."""
+    codec = av.CodecContext.create("libopus", "r")
+    codec.layout, codec.sample_rate, codec.options = (
+        "mono",
+        OPUS_RATE,
+        {"request_sample_fmt": "flt"},
+    )
+
+    async def decode(_: object, ssrc: int, frames: list[JitterFrame], pli_flag: bool) -> None:
+        for frame in frames:
+            packet = av.Packet(frame.data)
+            packet.pts = receiver._RTCRtpReceiver__timestamp_mapper.map(frame.timestamp)
+            with suppress(av.FFmpegError):
+                for sound in codec.decode(packet):
+                    receiver.track._queue.put_nowait(sound)
+
+    receiver._handle_encoded_frames = decode
+
+
 def _bind_loopback(ice: Any) -> None:
     ice.get_component_candidates = lambda component, addresses: type(ice).get_component_candidates(
         ice, component, ["127.0.0.1"]
@@ -85,12 +107,12 @@ class VoiceTrack(MediaStreamTrack):
 
     kind = "audio"
 
-    def __init__(self, rate: int) -> None:
+    def __init__(self, rate: int, application: str = "voip") -> None:
         super().__init__()
         self._codec = av.CodecContext.create("libopus", "w")
         self._codec.format, self._codec.layout, self._codec.sample_rate = "flt", "mono", rate
         self._codec.bit_rate, self._codec.time_base = 48_000, Fraction(1, rate)
-        self._codec.options = {"application": "voip", "compression_level": "5"}
+        self._codec.options = {"application": application, "compression_level": "5"}
         self._packets: asyncio.Queue[av.Packet[Any]] = asyncio.Queue()
         self._pushed = 0
 
@@ -109,13 +131,11 @@ class VoiceTrack(MediaStreamTrack):
 
 async def receive_voice(receiver: RTCRtpReceiver) -> AsyncIterator[tuple[Samples, float]]:
     """Mono sound at `OPUS_RATE`, each piece with its seconds since the first, until it ends."""
-    decoder = PcmDecoder()
     with suppress(MediaStreamError):
         while True:
             frame = await receiver.track.recv()
             assert isinstance(frame, av.AudioFrame)
-            samples = decoder.decode(frame.to_ndarray(), frame.layout.nb_channels)
-            yield samples, (frame.pts or 0) / OPUS_RATE
+            yield frame_samples(frame), (frame.pts or 0) / OPUS_RATE
 
 
 class _OpusOrder:
@@ -124,19 +144,25 @@ class _OpusOrder:
     def __init__(self) -> None:
         self._last: RtpPacket | None = None
         self._early: dict[int, RtpPacket] = {}
+        self._waiting_since = 0.0
 
     def add(self, packet: RtpPacket, retransmitted: bool = False) -> tuple[bool, list[JitterFrame]]:
         if self._step(packet) in range(-100, 1):  # repeated or late; further back is a restart
             return False, []
+        now = time.perf_counter()
+        if not self._early:
+            self._waiting_since = now
         self._early[packet.sequence_number] = packet
         frames = []
         while self._early:
             first = min(self._early.values(), key=self._step)
-            if self._step(first) != 1 and len(self._early) < _REORDER_PACKETS:
+            if self._step(first) != 1 and now - self._waiting_since < _REORDER_S:
                 break
             frames += self._concealment(first)
             if first.payload:
                 frames.append(JitterFrame(first.payload, first.timestamp))
+            if self._step(first) != 1:
+                self._waiting_since = now  # the next gap gets a wait of its own
             self._last = self._early.pop(first.sequence_number)
         return False, frames
 

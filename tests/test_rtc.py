@@ -43,6 +43,7 @@ async def test_a_lost_packet_is_concealed_and_swapped_ones_are_put_in_order(ends
             await send(data)
             return
         packets.append(data)
+        await asyncio.sleep(0.02 * (len(packets) == 22))
         for index in {20: [], 30: [], 31: [30, 29]}.get(len(packets), [len(packets) - 1]):
             await send(packets[index])
 

@@ -26,6 +26,23 @@ log = logging.getLogger(__name__)
 
 _SECONDS = click.FloatRange(0, 1e7, min_open=True)
 
+# Named as the fields of Settings, apart from the file that holds them.
+settings_options = together(
+    click.option("--settings", "settings_file", type=PATH, metavar="FILE", help="These, as TOML."),
+    click.option("--model", help="[default: gpt-live-1.1]"),
+    click.option("--voice", help="Such as marin or cedar."),
+    click.option("--instructions", metavar="TEXT", help="Who the agent is, and how it talks."),
+    click.option(
+        "--transport", type=click.Choice(["webrtc", "websocket"]), help="[default: webrtc]"
+    ),
+    click.option(
+        "--idle-timeout",
+        "idle_timeout_s",
+        type=_SECONDS,
+        metavar="SECONDS",
+        help="Hang up when nobody has spoken for this long.  [default: 300]",
+    ),
+)
 _call_options = together(
     click.option("--duration", type=_SECONDS, metavar="SECONDS", help="Stop after this long."),
     click.option(
@@ -42,18 +59,7 @@ _call_options = together(
 
 @click.command()
 @click.option("--stand-in", is_flag=True, help="Talk to a local script. It needs no key.")
-@click.option("--settings", "settings_file", type=PATH, metavar="FILE", help="These, as TOML.")
-@click.option("--model", help="[default: gpt-live-1.1]")
-@click.option("--voice", help="Such as marin or cedar.")
-@click.option("--instructions", metavar="TEXT", help="Who the agent is, and how it talks.")
-@click.option("--transport", type=click.Choice(["webrtc", "websocket"]), help="[default: webrtc]")
-@click.option(
-    "--idle-timeout",
-    "idle_timeout_s",
-    type=_SECONDS,
-    metavar="SECONDS",
-    help="Hang up when nobody has spoken for this long.  [default: 300]",
-)
+@settings_options
 @click.option("--input", "speech", type=PATH, metavar="FILE", help="In place of the microphone.")
 @microphone_option
 @echo_option

@@ -83,7 +83,7 @@ class Call:
         self.status = "connecting"  # "reconnecting", "ended", or "" while all is well
         self.error: BaseException | None = None  # what ended it
         self._attach, self._on_app_event = attach, on_event
-        self._client, self._own_client = client or _default_client(), client is None
+        self.client, self._own_client = client or default_client(), client is None
         self._dial = _dialler("websocket" if attach else self.settings.transport)
         self._opened_at = time.monotonic()
         self.now = clock or (lambda: time.monotonic() - self._opened_at)
@@ -94,7 +94,7 @@ class Call:
         self._triggers = Triggers({side: words.questions(side) for side in asked}, self._relay.put)
         self._delegate = Delegate(
             delegation,
-            self._client,
+            self.client,
             self._history,
             self._live_session,
             lambda busy: self._relay.put(Busy(busy)),
@@ -202,7 +202,7 @@ class Call:
             await self._triggers.withdraw(self._session)
         await self._close_session()
         if self._own_client:
-            await self._client.close()
+            await self.client.close()
 
     async def _talk(self) -> None:
         redial = Redial()
@@ -230,7 +230,7 @@ class Call:
 
     async def _open(self) -> Session:
         session = self._session = Session(
-            self._link(), self._client, lambda e: self._on_event(session, e), self._relay.sound
+            self._link(), self.client, lambda e: self._on_event(session, e), self._relay.sound
         )
         self._relay.begin(0 if self._attach else self._sessions)
         await session.open(attached=self._attach is not None)
@@ -246,7 +246,7 @@ class Call:
 
     def _link(self) -> Link:
         if self._attach:
-            return Sideband(self._client, self._attach)
+            return Sideband(self.client, self._attach)
         delegation = self._delegate.delegation
         config = session_config(
             self.settings,
@@ -254,7 +254,7 @@ class Call:
             delegation=delegation and delegation.config(),
             input=self._history.session_input(),
         )
-        return self._dial(self._client, config)
+        return self._dial(self.client, config)
 
     async def _attend(self, session: Session) -> bool:
         """Until the session is over. True if the call needs another."""
@@ -303,7 +303,7 @@ class Call:
             case {"type": "decision.event", "event": {"decision": decision}}:
                 self._tokens += tokens_used(decision)
             case {"type": "error"}:
-                self._on_error(Refusal(event.get("error"), self._client.api_key))
+                self._on_error(Refusal(event.get("error"), self.client.api_key))
         if not self.ended:
             self._delegate.observe(session, event, delta)
         try:
@@ -315,11 +315,12 @@ class Call:
     def _on_error(self, refusal: Refusal) -> None:
         if refusal.ends_call:
             self.hang_up(refusal)
-        elif refusal.lacks_permission and self._triggers.give_up(refusal):
-            pass
         elif refusal.kind not in self._notices and len(self._notices) < _MAX_NOTICES:
             self._notices.add(refusal.kind)
-            log.warning("The call goes on after an error from Live: %s", refusal.cause)
+            if not refusal.lacks_permission:
+                log.warning("The call goes on after an error from Live: %s", refusal.cause)
+            elif not self._triggers.give_up(refusal):
+                log.warning("%s", refusal)
 
 
 def _dialler(transport: str) -> Callable[[openai.AsyncOpenAI, Json], Link]:
@@ -331,7 +332,7 @@ def _dialler(transport: str) -> Callable[[openai.AsyncOpenAI, Json], Link]:
     return WebRtc
 
 
-def _default_client() -> openai.AsyncOpenAI:
+def default_client() -> openai.AsyncOpenAI:
     key = os.environ.get("OPENAI_API_KEY", "").strip()
     if not key or not (key.isascii() and key.isprintable()):
         raise AvatarError(

@@ -181,7 +181,10 @@ class Delegate:
         self, job: _Job, tools: Sequence[Tool], instructions: str, model: str
     ) -> str:
         conversation = await self._conversation(job)
-        return await run_tools(self._client, conversation, tools, instructions, model)
+        try:
+            return await run_tools(self._client, conversation, tools, instructions, model)
+        except openai.APIError as error:
+            raise explained(error, self._client) from None
 
     async def _conversation(self, job: _Job) -> list[Json]:
         """A delegation has no text of its own, and the user's last words can come after it."""

@@ -18,13 +18,14 @@ log = logging.getLogger(__name__)
 
 MAX_BACKLOG_S = 600.0
 
-_CUSHION_S = 0.025  # on top of the look-ahead, for the next piece to be late by
-_EARLY_S, _LATE_S = 0.012, 0.02  # the drift that is left alone
+_CUSHION_S = 0.02  # on top of the look-ahead, for the next piece to be late by
+_EARLY_S, _LATE_S = 0.012, 0.015  # the drift that is left alone
 _MAX_MARGIN_S = 0.2  # more cushion, for a network that has been breaking speech up
-_MARGIN_DECAY = 0.01  # seconds a second
+_MARGIN_DECAY = 0.004  # seconds a second
 _BLOCK_S = 0.01
 _SILENT_POWER = 10 ** (-60 / 10)
 _PAUSE_S = 0.4  # of each silence is kept
+_LONG_SILENCE_S = 1.5  # a stream that leaves silence out holds none this long
 _BREAK_S = 0.3  # between two runs of sound, or two phrases of transcript
 _FURTHEST_WORDS_S = 30.0  # ahead of the sound, past which their times mean something else
 _MAX_MARKS = 512
@@ -37,13 +38,13 @@ class Playout:
         self.end = 0.0  # when the placed sound has been heard
         self.voiced_until = 0.0
         self._margin = 0.0
-        self._quiet_s = _PAUSE_S
         self._overflowed = False
         self.restart(0.0)
 
     def restart(self, now: float) -> None:
         """A new session begins. Sound from the last one plays out."""
         self.origin = now  # of the session's timeline
+        self._quiet_s = _PAUSE_S
         self._position: float | None = None
         self._marks: deque[tuple[float, float]] = deque(maxlen=_MAX_MARKS)  # position, time
         # Live may leave silence out of an untimed stream, which then falls behind the session's
@@ -51,7 +52,8 @@ class Playout:
         self._skew = 0.0
         self._runs: deque[tuple[float, float]] = deque(maxlen=_MAX_MARKS)  # onset, greatest skew
         self._absent_s: float | None = None
-        self._words_end = -_BREAK_S
+        self._words_end: float | None = None
+        self._carries_silence = False
 
     def place(
         self, samples: Samples, rate: int, now: float, floor_s: float, position: float | None = None
@@ -65,7 +67,7 @@ class Playout:
         late = now + floor_s - self.end
         in_silence = self._quiet_s >= _PAUSE_S
         if not in_silence and 0 < late < _BREAK_S:
-            self._margin = min(_MAX_MARGIN_S, self._margin + late)
+            self._margin = min(_MAX_MARGIN_S, self._margin + late + _CUSHION_S)
         if late > 0 or (in_silence and self.end < target - _LATE_S):
             self.end = target
         excess = self.end - target if self.end > target + _EARLY_S else 0.0
@@ -79,6 +81,7 @@ class Playout:
                 cut = min(excess, length, max(0.0, self._quiet_s + length - _PAUSE_S))
                 piece, excess = piece[: len(piece) - round(cut * rate)], excess - cut
             self._quiet_s = 0.0 if loud else self._quiet_s + length
+            self._carries_silence |= self._quiet_s > _LONG_SILENCE_S
             if len(piece):
                 sounds.append(self._append(piece, rate, start))
             if loud:
@@ -89,10 +92,11 @@ class Playout:
 
     def words(self, start: float, end: float, now: float) -> tuple[float, float]:
         """When the agent's words are heard, from their times in the session. Ask in order."""
-        opens_phrase, self._words_end = start - self._words_end >= _BREAK_S, end
+        before, self._words_end = self._words_end, end
+        may_skew = before is None or (start - before >= _BREAK_S and not self._carries_silence)
         while self._runs and self._runs[0][0] - _BREAK_S <= start - self._skew:
             onset, most = self._runs.popleft()
-            if opens_phrase:
+            if may_skew:
                 self._skew = max(self._skew, min(start - onset, most))
         heard = self._heard_at(start - self._skew, now)
         return heard, heard + max(0.0, end - start)

@@ -25,7 +25,11 @@ class Refusal(AvatarError):
         self.status = status
         self.kind = f"{fields.get('code')} {fields.get('type')}"[:_MAX_QUOTED]
         self._subject = f"{self.kind} {fields.get('param')} {said}".lower()
-        self.cause = said or (f"HTTP {status}" if status else self.kind)
+        self.cause = (
+            said
+            or str(fields.get("code") or "")[:_MAX_QUOTED]
+            or (f"HTTP {status}" if status else "no reason given")
+        )
         super().__init__(f"{self._find_remedy()} (OpenAI: {self.cause})")
 
     @property
@@ -66,7 +70,7 @@ class Refusal(AvatarError):
         if self.status == 404:
             return "There is no such session or address. Check the id and OPENAI_BASE_URL."
         if self.status == 403:
-            return "The API key may not do this. Check its permissions and its project."
+            return f"The API key may not do this. Check its project, and that it has {_SCOPE}."
         return "Live refused the request. Check the settings that it names."
 
 

@@ -2,22 +2,30 @@
 
 import asyncio
 import concurrent.futures
+import gc
 import logging
 import math
+import signal
+import threading
 from collections import deque
-from collections.abc import Coroutine, Iterable
-from contextlib import ExitStack
+from collections.abc import Coroutine, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any, Self, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack
 
 from avatar.devices.card import SoundCard
 from avatar.devices.sources import CLOSING_S, CardSource
 from avatar.errors import AvatarError
+from avatar.face import Face
 from avatar.live.background import Background
 from avatar.live.call import Call, CallOptions
 from avatar.live.settings import Settings
 from avatar.sources.recording import Recorder
+from avatar.stage import perform
 from avatar.timeline import Happening, Sound
+
+if TYPE_CHECKING:
+    from avatar.desktop.sketch import Panel
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +40,8 @@ class LiveSource(CardSource):
     """Opening it starts the call, and leaving the block closes it, whatever the cause.
 
     The user is the card's microphone, or else `speech`, which is sent in real time once the call
-    has connected. `record` names a new or empty folder. Other options are those of `Call`.
+    has connected. `record` names a new or empty folder. Other options are those of `Call`;
+    a `client` is closed with the source.
     """
 
     def __init__(
@@ -45,10 +54,12 @@ class LiveSource(CardSource):
         record: str | Path | None = None,
         **options: Unpack[CallOptions],
     ) -> None:
+        if duration is not None and not duration > 0:
+            raise AvatarError(f"A call's duration is a number of seconds, not {duration}.")
         super().__init__(card or SoundCard())
         self.duration = self.ended_at = duration
         self.call = Call(
-            settings, clock=self.card.now, play=self.card.play, lead_s=self.card._delay, **options
+            settings, clock=self.card.now, play=self.card.play, lead_s=self.card.lead_s, **options
         )
         self._speech, self._attached = speech, options.get("attach") is not None
         self._recorder = Recorder(Path(record), self.call.decider) if record else None
@@ -84,8 +95,25 @@ class LiveSource(CardSource):
         """Run one of `call`'s coroutines from any thread."""
         return self._background.submit(work)
 
+    def show(
+        self, face: Face | None = None, *, panel: "Panel | None" = None, title: str = "avatar"
+    ) -> None:
+        """Hold the call in a window, on the main thread, until either of them ends."""
+        from avatar.desktop.window import FPS, Style, WindowOutput
+
+        with ExitStack() as stack:
+            if face is None:
+                face = stack.enter_context(Face(fps=FPS, decider=self.call.decider, real_time=True))
+            window = stack.enter_context(WindowOutput(face, self, Style(title, panel=panel)))
+            with suppress(KeyboardInterrupt), self:
+                perform(self, face, [window])
+
     def __enter__(self) -> Self:
         with ExitStack() as stack:
+            # A full collection over the SDK's many classes would stop face and sound for 0.1 s.
+            gc.freeze()
+            stack.callback(gc.unfreeze)
+            stack.enter_context(_signals_as_interrupts())
             stack.enter_context(self.card)
             if self._recorder:
                 stack.enter_context(self._recorder)
@@ -106,6 +134,7 @@ class LiveSource(CardSource):
         self._listening.cancel()
         self.card.clear()
         await self.call.__aexit__()
+        await self.call.client.close()  # its connections belong to this loop, which ends here
         if self._was_connected:
             log.info("Used %s.", self.call.usage)
 
@@ -144,3 +173,18 @@ class LiveSource(CardSource):
     def _send(self, sound: Sound) -> None:
         self.call.hear(sound.samples, sound.rate)
         self._heard.append(sound)
+
+
+@contextmanager
+def _signals_as_interrupts() -> Iterator[None]:
+    """Left alone, a kill or a closed terminal would end the program with the session open."""
+    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    on_main = threading.current_thread() is threading.main_thread()
+    unhandled = [n for n in numbers if on_main and signal.getsignal(n) is signal.SIG_DFL]
+    for number in unhandled:
+        signal.signal(number, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        for number in unhandled:
+            signal.signal(number, signal.SIG_DFL)

@@ -63,7 +63,12 @@ class WebRtc:
 
     def send(self, event: Json) -> None:
         if self._channel.readyState == "open":
-            self._channel.send(json.dumps(event))
+            try:
+                self._channel.send(json.dumps(event))
+            except ValueError as error:
+                raise AvatarError(
+                    f"{event['type']} is too large for WebRTC. Shorten it."
+                ) from error
 
     def send_sound(self, samples: Samples) -> None:
         self._track.push(samples)

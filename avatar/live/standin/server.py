@@ -61,7 +61,9 @@ class StandIn:
         return self.sessions[-1]
 
     def client(self) -> openai.AsyncOpenAI:
-        return openai.AsyncOpenAI(api_key=KEY, base_url=self.base_url)
+        """It uses no proxy, and keeps no connection open, so it need not be closed."""
+        http = openai.DefaultAsyncHttpxClient(trust_env=False, headers={"Connection": "close"})
+        return openai.AsyncOpenAI(api_key=KEY, base_url=self.base_url, http_client=http)
 
     def __enter__(self) -> Self:
         if self.behaviour.chat:

@@ -50,8 +50,9 @@ class Wire:
         raise NotImplementedError
 
     def _delay(self) -> float:
-        stall = max(0.0, self.stalled_until - time.monotonic())
-        return stall + self._random.uniform(0, self._behaviour.jitter_s)
+        stall = self.stalled_until - time.monotonic()
+        # Just short of the whole stall, so that packets leave in order, as from a router's queue.
+        return max(0.95 * stall, self._random.uniform(0, self._behaviour.jitter_s))
 
     async def _deliver(self) -> None:
         with suppress(ConnectionError):
@@ -128,7 +129,8 @@ class RtcWire(Wire):
 
     async def _write(self, message: str) -> None:
         if self._channel and self._channel.readyState == "open":
-            self._channel.send(message)
+            with suppress(ValueError):  # too large for a data channel
+                self._channel.send(message)
 
     async def _finish(self) -> None:
         for _ in range(50):  # the last events need time to cross
