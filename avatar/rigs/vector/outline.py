@@ -1,7 +1,9 @@
 """An SVG shape as cubic curves, so that every spelling of it has the same points."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import svgelements as svg
@@ -37,10 +39,21 @@ def transformed(points: Points, matrix: svg.Matrix) -> Points:
 
 def trace(tag: str, attributes: dict[str, str], matrix: svg.Matrix) -> Outline:
     if tag == "path":
-        segments = svg.Path(attributes.get("d", ""))
+        outline = _path_data(attributes.get("d", ""))
     else:
         geometry = {name: value for name, value in attributes.items() if name != "transform"}
-        segments = SHAPES[tag](geometry).segments()
+        outline = _from_segments(SHAPES[tag](geometry).segments())
+    if matrix.is_identity():
+        return outline
+    return Outline(outline.verbs, transformed(outline.points, matrix))
+
+
+@lru_cache(maxsize=128)  # keys repeat many of their paths, and parsing is most of a load
+def _path_data(text: str) -> Outline:
+    return _from_segments(svg.Path(text))
+
+
+def _from_segments(segments: Iterable[svg.PathSegment]) -> Outline:
     verbs: list[str] = []
     points: list[complex] = []
     for segment in segments:
@@ -51,7 +64,7 @@ def trace(tag: str, attributes: dict[str, str], matrix: svg.Matrix) -> Outline:
         curves = _cubics(segment, points[-1])
         verbs += "C" * (len(curves) // 3) + "Z" * isinstance(segment, svg.Close)
         points += curves
-    return Outline("".join(verbs), transformed(np.array(points, np.complex64), matrix))
+    return Outline("".join(verbs), np.array(points, np.complex64))
 
 
 def _cubics(segment: svg.PathSegment, start: complex) -> list[complex]:
