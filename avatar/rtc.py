@@ -79,11 +79,8 @@ class Peer(RTCPeerConnection):
 def _decode_in_place(receiver: Any) -> None:
     """Straight to mono floats. Passing each packet to aiortc's thread costs more than decoding."""
     codec = av.CodecContext.create("libopus", "r")
-    codec.layout, codec.sample_rate, codec.options = (
-        "mono",
-        OPUS_RATE,
-        {"request_sample_fmt": "flt"},
-    )
+    codec.layout, codec.sample_rate = "mono", OPUS_RATE
+    codec.options = {"request_sample_fmt": "flt"}
 
     async def decode(_: object, ssrc: int, frames: list[JitterFrame], pli_flag: bool) -> None:
         for frame in frames:

@@ -9,14 +9,15 @@ from av.video.frame import PictureType
 from avatar.outputs.video import ColourConverter, tag_colours
 from avatar.rigs import Pixels
 
-# On a drawn face "ultrafast" saves 0.3 ms a frame at 512x512, and takes twice the bits.
+# The quickest preset, plus the two tools that pay on a drawn face. Its slow drift needs motion
+# finer than a pixel, which halves the bits; its flat colours need deblocking.
 _OPTIONS = {
-    "preset": "superfast",
+    "preset": "ultrafast",
     "tune": "zerolatency",
     "profile": "baseline",
-    "crf": "25",
+    "crf": "28",
     "forced-idr": "1",
-    "x264-params": "scenecut=0",
+    "x264-params": "subme=1:deblock=1",
 }
 _KEYFRAME_S = 30  # viewers ask for one when they need it
 _BITS_PER_PIXEL = 0.15  # the most that the picture can use

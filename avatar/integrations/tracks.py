@@ -37,7 +37,7 @@ class FaceTracks:
     def __init__(self, face: Face, step: Callable[[float], Frame] | None = None) -> None:
         check_face(face)
         self.video = _Video(face, self._start)
-        self.audio = VoiceTrack(face.rate)
+        self.audio = VoiceTrack(face.rate, "audio")  # a third of the CPU time of "voip"
         self.now = (pace := Pace(face)).now
         self._pace, self._step = pace, step or face.frame
         self._running: asyncio.Task[None] | None = None
