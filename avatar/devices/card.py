@@ -20,9 +20,9 @@ from avatar.timeline import DIRECTIONS, LOOKAHEAD_S, Samples, Sound
 log = logging.getLogger(__name__)
 
 MAX_OFFSET_S = 1.0
-# A frame takes some milliseconds to draw and then stays on the screen, so the clock leads by this.
-PICTURE_LEAD_S = 0.02
-_CUSHION_S = 0.02  # before a new run of sound, so that its next piece may come this late
+# A frame must be drawn, reach the screen and stay there, so the clock leads the sound by this.
+PICTURE_LEAD_S = 0.035
+_CUSHION_S = 0.05  # before a new run of sound, so that its next piece may come this late
 _STALL_S = 0.5  # sound is late after a shorter stall; after a longer one it is skipped
 _GONE_S = 2.5  # longer than a sleeping device takes to wake
 _WATCH_S = 0.1
@@ -105,7 +105,7 @@ class SoundCard:
             if at is None:
                 at, sent = queue.end, queue.position / RATE
                 if at <= max(sent, self.now()):
-                    at = max(sent, self.now() + LOOKAHEAD_S) + _CUSHION_S
+                    at = max(sent + _CUSHION_S, self.now() + LOOKAHEAD_S)
             if len(sound.samples):
                 queue.add(sound.samples, sound.rate, at)
         return replace(sound, at=at)

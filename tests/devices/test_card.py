@@ -51,7 +51,7 @@ def test_sound_is_played_at_the_place_that_is_returned_and_within_120_ms():
     with room.card as card:
         room.run(1)
         placed = card.play(level(0.1))
-        assert card.now() + LOOKAHEAD_S <= placed.at <= room.heard() + 0.121
+        assert card.now() + LOOKAHEAD_S <= placed.at <= room.heard() + 0.12
         assert card.queued_s() == pytest.approx(placed.at + 0.1 - card.now())
         room.run(1)
         assert card.queued_s() == 0

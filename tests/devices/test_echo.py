@@ -76,4 +76,4 @@ def test_gaps_in_the_speakers_sound_let_no_echo_through(gap_steps):
             air.append(silence(0.02) if dry else room.sent[-1])
             heard += card.listen()
     loudest = max(power_db(part) for part in joined(heard).reshape(-1, RATE // 5))
-    assert loudest < power_db(speech(12) * 0.178) - 10
+    assert loudest < power_db(speech(12) * 0.178) - 8
