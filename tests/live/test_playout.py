@@ -68,11 +68,10 @@ def test_the_delay_from_a_stall_drains_in_the_next_silence():
     assert starts == pytest.approx([0.1, 1.1, 8.1, 12.1], abs=0.015)
 
 
-def test_jitter_that_broke_speech_once_is_allowed_for_afterwards():
-    late = np.random.default_rng(0).uniform(0, 0.1, 1000)
-    parts = [tone(3), quiet(1)] * 4
-    placed = stream(Playout(), parts, lambda t: t + late[round(t * 50)], piece_s=0.02)
-    assert len([onset for onset in onsets(placed) if onset > 4]) == 3
+def test_a_hiccup_that_broke_speech_once_is_allowed_for_afterwards():
+    parts = [tone(2), quiet(1)] * 3
+    placed = stream(Playout(), parts, lambda t: t + 0.15 * (0.99 < t % 3 < 1.01), piece_s=0.02)
+    assert len(onsets(placed)) == 3 + 1
 
 
 def test_words_that_come_with_a_burst_wait_for_their_sound():
