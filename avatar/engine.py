@@ -1,7 +1,8 @@
 """Sound, events and the time go in; poses come out. No I/O, no clock.
 
 Behaviour is decided on a 10 ms tick and at each event's own time, never at a frame's, so the same
-inputs and seed give the same motion at any frame rate and however the sound is cut up.
+inputs and seed give the same motion at any frame rate and however the sound is cut up, as long as
+it comes in time.
 """
 
 import heapq

@@ -74,7 +74,7 @@ def test_a_stream_that_keeps_its_lookahead_moves_as_a_file_does(lipsync, sizes):
 
 def conversation(**settings):
     return engine_with(
-        Sound("input", speech(1.5, voice="user"), RATE, 0.0),
+        Sound("input", np.append(speech(1.5, voice="user"), silence(5)), RATE, 0.0),
         *cue("input", 1.777, "happy", gesture="nod"),
         Sound("output", np.append(speech(2), silence(2)), RATE, 2.5),
         **settings,

@@ -15,7 +15,7 @@ from avatar.pose import Pose
 from avatar.reactions.answers import Reaction
 from avatar.speech.envelope import Voice
 from avatar.timeline import Direction
-from avatar.vocabulary import NEUTRAL, Vocabulary
+from avatar.vocabulary import Vocabulary
 
 
 class Animator:
@@ -34,8 +34,6 @@ class Animator:
     def react(self, direction: Direction, reaction: Reaction, now: float) -> None:
         self._moods.react(direction, reaction, now)
         self._moods.follow(self.turns, now)
-        if next(iter(reaction.get("expression", ())), NEUTRAL) != NEUTRAL:
-            self._glances.attend(now)
         if "gesture" in reaction and not self._calm:
             self._gestures.request(reaction["gesture"], reaction.get("intensity", 0.7), now)
 
@@ -44,6 +42,8 @@ class Animator:
         turns.tick(now, user.speaking, agent.speaking)
         self._talking.aim(float(turns.agent.talking), now, 0.15 if turns.agent.talking else 0.5)
         self._moods.follow(turns, now)
+        if self._moods.strong:
+            self._glances.attend(now)  # on top of a feeling, a stray glance reads as sly
         self._glances.tick(now, turns)
         self._blinks.tick(now, turns)
         self._posture.tick(now, turns, gesturing)

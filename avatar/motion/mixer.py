@@ -15,7 +15,8 @@ _YIELDS_TO_SPEECH = sided(
     | dict.fromkeys(("mouthRollLower", "mouthRollUpper", "mouthPress", "cheekPuff"), 0.9)
     | dict.fromkeys(("mouthShrugLower", "mouthShrugUpper", "mouthLeft", "mouthRight"), 0.7)
     | dict.fromkeys(("mouthLowerDown", "mouthUpperUp", "mouthStretch"), 0.6)
-    | dict.fromkeys(("mouthSmile", "mouthFrown", "mouthDimple"), 0.15)
+    | dict.fromkeys(("mouthFrown",), 0.35)
+    | dict.fromkeys(("mouthSmile", "mouthDimple"), 0.15)
 )
 _PARTS_LIPS = tuple(
     sided(dict.fromkeys(("jawOpen", "mouthLowerDown", "mouthUpperUp", "mouthFunnel"), 1.0))

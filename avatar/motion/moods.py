@@ -13,6 +13,7 @@ _TO_NEUTRAL_S = 0.5
 _RELAX_S = 1.5
 _GLANCE_S = 0.14  # eyes jump to where an expression looks; they do not drift there
 _THINKING = 0.6
+_STRONG = 0.55
 _FAINT = 0.002
 
 
@@ -33,6 +34,7 @@ class Moods:
         self._moods = {direction: _Mood(medium) for direction in DIRECTIONS}
         self._weights, self._gaze = Springs(), Springs()
         self._aimed: Channels = {}
+        self.strong = False
 
     def react(self, direction: Direction, reaction: Reaction, now: float) -> None:
         mood = self._moods[direction]
@@ -58,7 +60,7 @@ class Moods:
             seconds = self._expressions[max(wanted, key=wanted.__getitem__)].onset_s
         else:
             seconds = _TO_NEUTRAL_S if mood or "thinking" in self._aimed else _RELAX_S
-        self._aimed = wanted
+        self._aimed, self.strong = wanted, sum(wanted.values()) >= _STRONG
         self._weights.aim(wanted, now, seconds)
         looks: Channels = {}
         for name, weight in wanted.items():

@@ -10,15 +10,15 @@ from avatar.speech.envelope import Voice
 from avatar.vocabulary import Gesture
 
 # Brows peak on a stressed word and the nod just after it (Kim, Cvejic and Davis 2014).
-_BEAT = Gesture(description="", duration_s=0.5, keys={"pitch": [0, -2.8, -1.3, 0]})
+_BEAT = Gesture(description="", duration_s=0.5, keys={"pitch": [0, -3.8, -1.7, 0]})
 _BROW_FLASH = Gesture(
     description="",
     duration_s=0.7,
     keys={"browOuterUp": [0, 0.3, 0.25, 0.1, 0], "browInnerUp": [0, 0.18, 0.15, 0.05, 0]},
 )
-_DEGREES_PER_SEMITONE = 0.55
+_DEGREES_PER_SEMITONE = 0.75
 _WIDEST_SEMITONES = 5.0  # also bounds the harm of an octave mistake
-_STRESS = 1.0  # level, plus a tenth for each semitone above the speaker's usual pitch
+_STRESS = 0.9  # level, plus a tenth for each semitone above the speaker's usual pitch
 _NEW_ATTITUDE_S = 2.2
 
 
@@ -70,8 +70,8 @@ class Prosody:
         if self._random.random() < 0.75:
             self._side = -self._side
         attitude = {
-            "yaw": self._side * self._random.uniform(1.0, 5.0),
-            "roll": self._random.uniform(-3.0, 3.0),
+            "yaw": self._side * self._random.uniform(1.5, 4.5),
+            "roll": self._random.choice((-1, 1)) * self._random.uniform(1.2, 3.5),
             "sway": self._side * self._random.uniform(0.0, 0.8),
             "lean": self._random.uniform(0.0, 0.15),
         }
