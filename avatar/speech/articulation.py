@@ -18,8 +18,8 @@ _SHAPES = np.eye(len(VISEMES), dtype=np.float32)
 _SIL, _PP, _FF = (VISEMES.index(name) for name in ("sil", "PP", "FF"))
 REST: Floats = _SHAPES[_SIL]
 
-# Blending. The lead makes up for the easing below, and leaves the mouth 10 ms early.
-_LEAD, _SPREAD = 1.7, 1.3
+# Blending. The lead makes up for the easing below, and leaves the mouth a little early.
+_LEAD, _SPREAD = 1.3, 1.3
 # Tongue sounds leave the lips to the vowels beside them; a doubtful closure is only hinted at.
 _CLAIMS = {"sil": 1.3, "PP": 0.2, "DD": 0.8, "kk": 0.8, "nn": 0.8}
 _ROUNDED = ("oh", "ou")
@@ -27,7 +27,7 @@ _ROUNDING_CLAIM, _ROUNDING_LEAD, _ROUNDING_SPREAD = 0.6, 6.0, 2.5
 _COMMITMENT = np.array(1.5, np.float32)  # a power: the mean of every guess would be a mumble
 
 # Contacts. Each is made above one chance and released below a lower one, so it cannot chatter.
-_CONTACT_LEAD, _CONTACT_SPREAD = 1.3, 1.6
+_CONTACT_LEAD, _CONTACT_SPREAD = 0.6, 2.0
 _MAKE = {_PP: 0.55, _FF: 0.5}
 _RELEASE = 0.45
 _HOLD = 4  # fully made for a whole frame at 25 fps
@@ -36,14 +36,21 @@ _HOLD = 4  # fully made for a whole frame at 25 fps
 # Any two pure shapes lie 1.41 apart.
 _EASING, _TOP_SPEED, _CONTACT_SPEED = 0.6, 0.38, 0.6
 
-# The share of an open vowel that relaxes to rest as the voice's level falls from full to nothing.
-_SLACK = {"aa": 0.3, "E": 0.2, "oh": 0.15}
-_FULL_VOICE = 0.75
+# The jaw drops fully only for a vowel that is both loud and long, or plain speech looks shouted.
+# With no effort at all, these shares of each open vowel pass to slacker shapes.
+_SLACK = {
+    "aa": {"ih": 0.15, "nn": 0.2, "kk": 0.2, "sil": 0.05},
+    "E": {"ih": 0.2, "sil": 0.15},
+    "oh": {"ou": 0.2, "sil": 0.1},
+}
+_FULL_EFFORT = 0.65
+_LENGTH_SPREAD = 5.0
+_MEASURES = 3  # the chances of the two contacts, and how much of the time around is open vowel
 
 
 def _blend() -> Floats:
-    """Takes a step's chances to, for each of its hops, every shape's claim and both contacts."""
-    blend = np.zeros((len(OFFSETS), len(VISEMES), STEP_HOPS, len(VISEMES) + 2), np.float32)
+    """Takes a step's chances to, for each of its hops, every shape's claim and the measures."""
+    blend = np.zeros((len(OFFSETS), len(VISEMES), STEP_HOPS, len(VISEMES) + _MEASURES), np.float32)
     for hop in range(STEP_HOPS):
         ahead = np.array(OFFSETS) - (hop + 1 - DELAY_HOPS)
         for shape, name in enumerate(VISEMES):
@@ -52,7 +59,9 @@ def _blend() -> Floats:
                 claim += _ROUNDING_CLAIM * _bell(ahead - _ROUNDING_LEAD, _ROUNDING_SPREAD)
             blend[:, shape, hop, shape] = claim
         contact = _bell(ahead - _CONTACT_LEAD, _CONTACT_SPREAD)
-        blend[:, _PP, hop, -2] = blend[:, _FF, hop, -1] = contact
+        blend[:, _PP, hop, -3] = blend[:, _FF, hop, -2] = contact
+        for name in _SLACK:
+            blend[:, VISEMES.index(name), hop, -1] = _bell(ahead - _LEAD, _LENGTH_SPREAD)
     return blend.reshape(len(OFFSETS) * len(VISEMES), -1)
 
 
@@ -63,15 +72,16 @@ def _bell(distance: Floats, spread: float) -> Floats:
 
 
 def _relaxations() -> Floats:
-    """For each hundredth of level, a matrix that moves weight from the open vowels to rest."""
-    slack = np.array([[_SLACK.get(name, 0)] for name in VISEMES], np.float32) * (REST - _SHAPES)
-    softness = (1 - np.linspace(0, 1, 101) / _FULL_VOICE).clip(0)
+    """For each hundredth of effort, a matrix that takes the slack out of the open vowels."""
+    slack = np.array([[_SLACK.get(a, {}).get(b, 0.0) for b in VISEMES] for a in VISEMES])
+    slack -= np.diag(slack.sum(1))
+    softness = (1 - np.linspace(0, 1, 101) / _FULL_EFFORT).clip(0)
     return np.array([_SHAPES + slack * soft for soft in softness], np.float32)
 
 
 _BLEND = _blend()
 _RELAXATIONS = _relaxations()
-_TOTAL = np.zeros((len(VISEMES) + 2, len(VISEMES) + 2), np.float32)
+_TOTAL = np.zeros((len(VISEMES) + _MEASURES,) * 2, np.float32)
 _TOTAL[: len(VISEMES)] = 1
 
 
@@ -87,14 +97,15 @@ class Articulator:
     def step(self, chances: Floats, levels: Sequence[float]) -> list[Floats]:
         """The mouth for each of the next STEP_HOPS hops, given the voice's level at each."""
         blended = chances.ravel().dot(_BLEND).reshape(STEP_HOPS, -1)
-        contacts = blended[:, -2:].tolist()
+        measures = blended[:, -_MEASURES:].tolist()
         blended **= _COMMITMENT
         blended /= blended.dot(_TOTAL)
         mouths = []
         for hop, level in enumerate(levels):
-            self._choose_contact(*contacts[hop])
+            lips, teeth, length = measures[hop]
+            self._choose_contact(lips, teeth)
             if self._contact is None:
-                target = blended[hop, :-2].dot(_RELAXATIONS[round(level * 100)])
+                target = blended[hop, :-_MEASURES].dot(_RELAXATIONS[round(level * length * 100)])
                 self._move(target, _EASING, _TOP_SPEED)
             elif self._held or self._move(_SHAPES[self._contact], 1, _CONTACT_SPEED):
                 self._held += 1

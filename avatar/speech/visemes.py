@@ -24,7 +24,7 @@ class VisemeMouth:
         self._network = VisemeNetwork()
         self._articulator = Articulator()
         self._unheard: Floats = np.zeros(0, np.float32)
-        self._levels = deque([0.0] * _LEVEL_DELAY_HOPS, maxlen=STEP_HOPS + _LEVEL_DELAY_HOPS)
+        self._levels = deque([0.5] * _LEVEL_DELAY_HOPS, maxlen=STEP_HOPS + _LEVEL_DELAY_HOPS)
         self._rows = [REST] * (STEP_HOPS - 1)
         self._silent_steps = _AWAKE_STEPS
 
@@ -35,7 +35,8 @@ class VisemeMouth:
             sound = np.concatenate((self._unheard, sound))
         start = 0
         for count, row in enumerate(voice, waiting + 1):
-            self._levels.append(row.level)
+            # The envelope takes a long note for background, and a whisper for noise.
+            self._levels.append(row.level if row.speaking else self._levels[-1])
             if count % STEP_HOPS == 0:
                 self._rows += self._step(sound[start : start + _STEP])
                 start += _STEP

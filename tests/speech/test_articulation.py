@@ -41,3 +41,8 @@ def test_the_mouth_leads_the_sound_a_little():
 
 def test_a_single_hop_of_another_shape_barely_shows():
     assert articulated(("E", 20), ("kk", 1), ("E", 20))["kk"].max() < 0.2
+
+
+def test_a_short_vowel_opens_the_jaw_less_than_a_long_one():
+    short, long = (articulated(("DD", 20), ("aa", hops), ("DD", 20))["aa"] for hops in (4, 16))
+    assert 0.4 < short.max() < 0.7 < 0.95 < long.max()

@@ -68,3 +68,21 @@ class Model(nn.Module):
         # The dense layer sums large inputs that nearly cancel, so it keeps its full precision.
         small = {name: m if name == "dense" else m.half() for name, m in matrices.items()}
         np.savez(path, **{name: matrix.numpy() for name, matrix in small.items()})
+
+    @torch.no_grad()
+    def restore(self, path: Path) -> None:
+        """The reverse of `export`. The phone head starts anew."""
+        with np.load(path) as file:
+            matrices = {name: torch.from_numpy(file[name]).float() for name in file}
+        dense, heads = matrices["dense"], matrices["heads"]
+        self.dense.weight.copy_(torch.linalg.solve(self.conditioner, dense[:-1]).T)
+        self.dense.bias.copy_(dense[-1] + _TYPICAL_FEATURE * dense[:-1].sum(0))
+        self.heads.weight.copy_(heads[:-1].T)
+        self.heads.bias.copy_(heads[-1])
+        for name, lstm in zip(("lower", "upper"), self.lstms, strict=True):
+            admit, keep, show, news = matrices[name].chunk(4, dim=1)
+            stacked = torch.hstack([admit * 2, keep * 2, news, show * 2])
+            lstm.weight_ih_l0.copy_(stacked[:_SIZE].T)
+            lstm.weight_hh_l0.copy_(stacked[_SIZE:-1].T)
+            lstm.bias_ih_l0.copy_(stacked[-1])
+            lstm.bias_hh_l0.zero_()

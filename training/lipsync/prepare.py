@@ -10,10 +10,10 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from avatar.speech.envelope import HOP
 from avatar.speech.features import WINDOW, band_power
-from training.lipsync import channels, corpus, sounds, voices
+from training.lipsync import channels, corpus, music, sounds, voices
 from training.lipsync.corpus import Clip, Sound
 
-_VERSIONS = {"readers": 14, "few_readers": 3, "learners": 3, "piper": 5, "espeak": 3}
+_VERSIONS = {"readers": 14, "few_readers": 3, "learners": 3, "piper": 5, "espeak": 3, "sung": 3}
 
 
 def _spectrum(sound: Sound) -> np.ndarray:
@@ -41,7 +41,9 @@ def main(speech: Path, soundfont: Path, cache: Path) -> None:
         "synthetic": lambda: voices.synthetic(corpus.sentences(speech), cache, tts),
         "vocal": lambda: sounds.vocal(readers, 500, other),
         "noise": lambda: sounds.noises(400, other),
-        "music": lambda: sounds.music(400, soundfont, cache, other),
+        "hiss": lambda: sounds.hisses(30, other),
+        "music": lambda: music.tunes(400, soundfont, cache, other),
+        "sung": lambda: music.songs(60, soundfont, cache, other),
     }.items():
         clips += _cached(cache / f"{name}.pickle", make)
 

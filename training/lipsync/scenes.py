@@ -9,6 +9,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
+from avatar.pose import VISEMES
 from avatar.speech.features import BAND_CENTRES_HZ, BANDS, compress
 
 Bank = dict[str, list[tuple[NDArray, NDArray]]]
@@ -17,8 +18,11 @@ CHUNK_HOPS = 128
 # Each kind's share of the training time.
 _SHARES = {
     "readers": 0.32, "few_readers": 0.27, "learners": 0.17, "piper": 0.07, "espeak": 0.035,
-    "vocal": 0.045, "music": 0.055, "noise": 0.035,
+    "vocal": 0.05, "sung": 0.012, "music": 0.045, "noise": 0.03,
 }  # fmt: skip
+_NOISES = (0.35, 0.35, 0.15, 0.15)
+_SPOKEN = ("readers", "few_readers", "learners", "piper")
+_FIRST_VOWEL = VISEMES.index("aa")
 _BAND = np.arange(BANDS)
 _RIPPLES = np.cos(np.pi * np.outer(np.arange(1, 7), _BAND + 0.5) / BANDS) / np.c_[1:7] ** 0.7
 
@@ -37,7 +41,13 @@ def stream(bank: Bank, rng: Generator) -> Iterator[tuple[NDArray, NDArray, bool]
 
 def _scene(bank: Bank, kind: str, rng: Generator) -> tuple[NDArray, NDArray]:
     spectrum, labels = bank[kind][rng.integers(len(bank[kind]))]
-    spectrum, labels = _paced(spectrum.astype(np.float32), labels, rng)
+    at = np.arange(len(labels))
+    if kind in _SPOKEN and rng.random() < 0.15:
+        at = _drawled(labels, rng)
+    elif labels.any() and rng.random() < 0.25:  # joined in the middle of a word
+        at = at[rng.integers(len(at) // 3) :]
+    at = at[_pace(len(at), rng)]
+    spectrum, labels = spectrum[at].astype(np.float32), labels[at]
     power = np.exp(spectrum @ _warp(rng) + _colour(rng))
     if labels.any() and rng.random() < 0.12:  # a noise gate, or a synthetic voice's dead pauses
         power[np.convolve(labels[:, 0] > 0, np.ones(5), "same") == 0] *= rng.choice([0, 1e-3])
@@ -45,21 +55,34 @@ def _scene(bank: Bank, kind: str, rng: Generator) -> tuple[NDArray, NDArray]:
     lead_in = rng.integers(60) * (rng.random() < 0.4)
     hops = max(1, round((lead_in + len(power)) / CHUNK_HOPS + 0.1)) * CHUNK_HOPS
     power, labels = (np.pad(x, ((lead_in, CHUNK_HOPS), (0, 0)))[:hops] for x in (power, labels))
-    if rng.random() < 0.4:
-        power += _background(bank, hops, rng) * 10 ** (-rng.uniform(7, 35) / 10)
+    if rng.random() < 0.45:
+        power += _background(bank, hops, rng) * 10 ** (-rng.uniform(8, 32) / 10)
     if rng.random() < 0.12:
         power *= _band_limit(rng)
     features = compress(power * 10 ** (rng.uniform(-54, -12) / 10))
     return _masked(features, rng), labels
 
 
-def _paced(spectrum: NDArray, labels: NDArray, rng: Generator) -> tuple[NDArray, NDArray]:
+def _drawled(labels: NDArray, rng: Generator) -> NDArray:
+    """The hops of an excerpt in which one real vowel is held, by swinging to and fro inside it."""
+    edges = np.flatnonzero(np.diff(labels[:, 0])) + 1
+    long_vowels = np.flatnonzero((np.diff(edges) >= 13) & (labels[edges[:-1], 0] >= _FIRST_VOWEL))
+    if not len(long_vowels):
+        return np.arange(len(labels))
+    start, end = edges[rng.choice(long_vowels) :][:2]
+    middle = (start + end) // 2
+    swing = np.sin(np.cumsum(rng.uniform(0, rng.uniform(0.2, 0.9), rng.integers(30, 200))))
+    held = middle + (swing * rng.uniform(1, 3.5)).round().astype(int)
+    before = np.arange(max(0, start - rng.choice([0, 150])), middle)
+    return np.r_[before, held, middle : min(len(labels), end + rng.choice([0, 150]))]
+
+
+def _pace(hops: int, rng: Generator) -> NDArray:
     if rng.random() < 0.3:
-        return spectrum, labels
-    knots = np.exp(rng.normal(0.03, 0.1) + rng.normal(0, 0.15, len(labels) // 20 + 2))
-    at = np.cumsum(np.repeat(knots, 40))
-    at = at[at < len(labels) - 1].round().astype(int)
-    return spectrum[at], labels[at]
+        return np.arange(hops)
+    speeds = np.exp(rng.normal(0.03, 0.1) + rng.normal(0, 0.15, hops // 20 + 2))
+    at = np.cumsum(np.repeat(speeds, 40))
+    return at[at < hops - 1].round().astype(int)
 
 
 def _warp(rng: Generator) -> NDArray:
@@ -74,7 +97,9 @@ def _colour(rng: Generator) -> NDArray:
 
 
 def _background(bank: Bank, hops: int, rng: Generator) -> NDArray:
-    kind, layers = (("noise", 1), ("noise", 1), ("music", 1), ("readers", 7))[rng.integers(4)]
+    kind, layers = (("hiss", 1), ("noise", 1), ("music", 1), ("readers", 7))[
+        rng.choice(4, p=_NOISES)
+    ]
     power = np.zeros((hops, BANDS), np.float32)
     for index in rng.integers(len(bank[kind]), size=layers):
         spectrum = bank[kind][index][0]

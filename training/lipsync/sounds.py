@@ -1,11 +1,8 @@
-"""What read speech lacks: held vowels, laughs and humming; breath, noise and music."""
+"""What read speech lacks: held vowels, laughs and humming; breath and noise."""
 
-import subprocess
 from collections.abc import Iterator
 from itertools import pairwise
-from pathlib import Path
 
-import mido
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
@@ -13,7 +10,7 @@ from scipy.linalg import solve_toeplitz
 from scipy.signal import lfilter
 
 from avatar.speech.envelope import HOP, RATE
-from training.lipsync.corpus import PHONES, Clip, Sound, decode
+from training.lipsync.corpus import PHONES, Clip, Sound
 
 # Typical first three formants of a man's vowels (Peterson and Barney, 1952).
 _FORMANTS_HZ = {
@@ -24,8 +21,6 @@ _FORMANTS_HZ = {
 _HELD = ("AA", "AA", "AE", "AH", "EH", "IY", "AO", "OW", "UW", "M")
 _LAUGHED = ("AA", "AA", "AE", "AH", "AH", "EH", "AO")
 _TRACT_ORDER = 18
-_SUNG_PROGRAMS = (52, 53, 54, 85, 91)  # General MIDI's choirs, which do sing vowels
-_DRUM_CHANNEL = 9
 
 
 def unit(sound: NDArray) -> Sound:
@@ -93,10 +88,12 @@ def _wander(t: NDArray, per_second: float, rng: Generator) -> NDArray:
 
 def _held(rng: Generator) -> tuple[NDArray, NDArray]:
     t, life = _seconds(0.4, 3.5, rng), rng.choice([0, 0.5, 1, 1])
-    vibrato = rng.uniform(0, 0.03) * np.sin(2 * np.pi * rng.uniform(4, 7) * t)
+    vibrato = rng.uniform(0, 0.22) ** 2 * np.sin(2 * np.pi * rng.uniform(4, 7) * t)
     drift = 0.04 * _wander(t, 1.5, rng) + 0.006 * _wander(t, 60, rng)
-    pulses = _pulses(85 * 3.8 ** rng.random() * np.exp(life * (vibrato + drift)))
-    fade = (np.minimum(t, t[::-1]) / rng.uniform(0.005, 0.06)).clip(0, 1)
+    melody = rng.choice([0, 0.06]) * np.round(2.5 * _wander(t, 1.5, rng) / 2) * 2
+    drift += lfilter([0.003], [1, -0.997], melody)
+    pulses = _pulses(85 * 7 ** (rng.random() ** 1.3) * np.exp(life * (vibrato + drift)))
+    fade = (np.minimum(t, t[::-1]) / rng.uniform(0.002, 0.06)).clip(0, 1)
     source = pulses + rng.normal(0, life * rng.uniform(0, 0.3), len(t))
     return source, fade * np.exp(0.15 * life * _wander(t, 3, rng))
 
@@ -124,6 +121,13 @@ def noises(count: int, rng: Generator) -> Iterator[Clip]:
         makers = rng.choice([_hiss, _hiss, _hiss, _mains, _tones, _knocks], rng.integers(1, 3))
         sound = sum(unit(make(t, rng)) * 10 ** rng.uniform(-1, 0) for make in makers)
         yield Clip.labelled("noise", "", sound, [])
+
+
+def hisses(count: int, rng: Generator) -> Iterator[Clip]:
+    """The commonest background of all: steady, and white or nearly so."""
+    for _ in range(count):
+        sound = lfilter([1], [1, -rng.choice([0, 0, 0.5, 0.9])], rng.normal(size=10 * RATE))
+        yield Clip.labelled("hiss", "", sound, [])
 
 
 def _hiss(t: NDArray, rng: Generator) -> NDArray:
@@ -156,39 +160,3 @@ def _tones(t: NDArray, rng: Generator) -> NDArray:
 def _knocks(t: NDArray, rng: Generator) -> NDArray:
     hits = (rng.random(len(t)) < rng.uniform(1, 9) / RATE) * rng.random(len(t))
     return _hiss(t, rng) * lfilter([1], [1, -np.exp(-1 / (RATE * rng.uniform(0.002, 0.05)))], hits)
-
-
-def music(count: int, soundfont: Path, scratch: Path, rng: Generator) -> Iterator[Clip]:
-    """Random tunes of 6 s each, played on a General MIDI sound font."""
-    events = [event for tune in range(count) for event in _tune(6.0 * tune, 6.0, rng)]
-    track, tick = mido.MidiTrack(), 0
-    for seconds, message in sorted(events, key=lambda event: event[0]):
-        track.append(message.copy(time=round(seconds * 960) - tick))  # 120 bpm, 480 ticks a beat
-        tick = round(seconds * 960)
-    score, wav = scratch / "music.mid", scratch / "music.wav"
-    mido.MidiFile(tracks=[track]).save(score)
-    subprocess.run(["fluidsynth", "-niq", "-r", "22050", "-F", wav, soundfont, score], check=True)
-    for sound in decode(wav)[: count * 6 * RATE].reshape(count, -1):
-        yield Clip.labelled("music", "", sound, [])
-
-
-def _tune(start: float, length: float, rng: Generator) -> Iterator[tuple[float, mido.Message]]:
-    beat, key = rng.uniform(0.3, 0.8), rng.integers(12)
-    scale = [note for note in range(24, 108) if (note - key) % 12 in (0, 2, 4, 5, 7, 9, 11)]
-    drums = [_DRUM_CHANNEL] * (rng.random() < 0.5)
-    for channel in [*range(rng.integers(1, 5)), *drums]:
-        program = int(rng.choice(np.setdiff1d(np.arange(112), _SUNG_PROGRAMS)))
-        if channel != _DRUM_CHANNEL:
-            yield start, mido.Message("program_change", channel=channel, program=program)
-        at, degree, voices = 0.0, rng.integers(8, 34), rng.choice([1, 1, 2, 3])
-        while at < length:
-            held = min(beat * rng.choice([0.25, 0.5, 0.5, 1, 1, 2]), length - at + 1e-3)
-            degree = np.clip(degree + rng.integers(-3, 4), 4, 40)
-            notes = scale[degree::2][:voices]
-            if channel == _DRUM_CHANNEL:
-                notes = rng.choice([36, 36, 38, 38, 39, 42, 42, 45, 46, 49, 51], voices).tolist()
-            for note in notes:
-                on = mido.Message("note_on", channel=channel, note=note)
-                yield start + at, on.copy(velocity=int(rng.integers(60, 120)))
-                yield start + at + 0.95 * held, on.copy(velocity=0)
-            at += held
