@@ -1,6 +1,7 @@
 // Every material, under a portrait studio's lights. The lens is long, so the view is along Z.
 // Light is added in sRGB squared: close to linear, exact for unlit colours, and free of pow().
 // The defines are made in avatar/rigs/model/render/brush.py.
+#define LOOK_UP(map, window, uv) texture(map, (uv) * window.xy + window.zw)
 
 const vec3 KEY = normalize(vec3(-0.42, 0.42, 0.8));
 const vec3 KEY_LIGHT = vec3(0.9, 0.87, 0.83);
@@ -12,6 +13,7 @@ const vec3 SKY = vec3(0.38, 0.4, 0.44), GROUND = vec3(0.26, 0.24, 0.23);
 const vec3 TOON_KEY = normalize(vec3(-0.25, 0.3, 0.92));
 
 uniform sampler2D map0, map1, map2, map3, map4, map5, map6, map7, map8;
+uniform vec4 window0, window1, window2, window3, window4, window5, window6, window7, window8;
 uniform vec4 flat_base, flat_emissive, flat_metal, flat_occlusion;
 uniform vec4 flat_shade, flat_shift, flat_matcap, flat_rim, flat_scroll;
 uniform vec4 base_colour;

@@ -16,7 +16,7 @@ from avatar.rigs.model.render.context import Graphics
 from avatar.rigs.model.render.painter import Painter
 from avatar.rigs.model.render.quality import Governor
 
-_BACKGROUND = (226, 232, 240, 255)
+_BACKGROUND = (206, 217, 230, 255)
 
 
 class ModelRig:

@@ -24,7 +24,7 @@ class Mapping(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     version: Literal[1] = 1
-    turn: float = Field(0, ge=-360, le=360)
+    turn: float = Field(default=0, ge=-360, le=360)
     bones: dict[str, str] = Field(default_factory=dict)
     visemes: dict[str, Recipe] = Field(default_factory=dict)
     shapes: dict[str, Recipe] = Field(default_factory=dict)

@@ -20,8 +20,8 @@ def unit(vectors: Array) -> Array:
 
 
 def smoothstep(low: float, high: float, values: Array) -> Array:
-    t: Array = np.clip((values - low) / max(high - low, TINY), 0, 1)
-    return t * t * (3 - 2 * t)
+    t = np.clip((values - low) / max(high - low, TINY), 0, 1)
+    return np.asarray(t * t * (3 - 2 * t))
 
 
 def from_quaternion(quaternion: Sequence[float]) -> Array:
@@ -54,7 +54,7 @@ def between(start: Array, end: Array) -> Array:
 
 
 def _mirror(normal: Array) -> Array:
-    return np.eye(3) - 2 * normal[..., :, None] * normal[..., None, :]
+    return np.subtract(np.eye(3), 2 * normal[..., :, None] * normal[..., None, :], dtype=float)
 
 
 def partly(rotation: Array, share: float) -> Array:

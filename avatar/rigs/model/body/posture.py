@@ -68,7 +68,7 @@ class Posture:
         elbow = self._bones.get(side + "LowerArm", next(iter(tree.children[arm]), None))
         start = tree.positions[arm]
         along = sign * LEFT if elbow is None else unit(tree.positions[elbow] - start)
-        spread = self._spread(arm, mesh)
+        spread = self._spread(arm, sign, mesh)
         hanging = unit(np.array([sign * spread, -1, -0.04]))
         if along[1] < hanging[1] + 0.05 or not along.any():
             return
@@ -88,14 +88,15 @@ class Posture:
             if "thumb" not in tree.names[finger].lower():
                 self._ease |= dict.fromkeys(tree.below(finger), curl)
 
-    def _spread(self, arm: int, mesh: Mesh) -> float:
-        """How far out the arm hangs, per unit of its drop, so as to clear the hips."""
+    def _spread(self, arm: int, sign: int, mesh: Mesh) -> float:
+        """How far out the arm hangs, per unit of its drop, so that the hand clears the hips."""
         tree = self._skeleton.tree
-        trunk = [self._bones[name] for name in ("hips", "spine", "chest") if name in self._bones]
-        points = mesh.points[mesh.following(trunk), :3] - tree.positions[arm]
-        outward = points[:, 0] * np.sign(
-            tree.positions[arm, 0] - tree.positions[trunk[:1], 0].sum()
-        )
-        low = points[:, 1] < 0.6 * points[:, 1].min(initial=0)
-        needed = (outward[low] / -points[low, 1]).max(initial=0) + 0.13
-        return float(np.clip(needed, 0.17, 0.6))
+        limb = tree.below(arm)
+        length = np.linalg.norm(tree.positions[limb] - tree.positions[arm], axis=1).max()
+        head = tree.below(self._bones["head"]) if "head" in self._bones else []
+        outward, height = (
+            mesh.points[~mesh.following(limb + head), :2] - tree.positions[arm, :2]
+        ).T
+        beside = (-length < height) & (height < -0.6 * length)
+        needed = (sign * outward[beside] / -height[beside]).max(initial=0) + 0.1
+        return float(np.clip(needed, 0.17, 0.45))

@@ -146,4 +146,5 @@ def _gape_and_clash(shape: Shape, opened: Shape) -> tuple[float, float]:
     _, mine, theirs = np.intersect1d(shape.vertices, opened.vertices, return_indices=True)
     own, full = shape.offsets[mine, :3], max(float((opened.offsets[:, :3] ** 2).sum()), TINY)
     along = float((own * opened.offsets[theirs, :3]).sum()) / full
-    return min(max(4 * along, 0), 1), min(0.2 + 0.8 * (float((own**2).sum()) / full) ** 0.5, 1)
+    gape, size = min(max(4 * along, 0), 1), (float((own**2).sum()) / full) ** 0.5
+    return gape, max(gape, min(0.2 + 0.8 * size, 1))

@@ -111,7 +111,9 @@ class Face:
         speech = Feature("the head bobs with speech", missing=True)
         if self._speech.kind or self._jaw is not None:
             speech = Feature(self._speech.kind or "a jaw bone")
-        if speech.how.startswith("a jaw"):
+        if speech.how == "ARKit shapes":
+            speech = Feature("ARKit shapes form them", missing=True)
+        elif speech.how.startswith("a jaw"):
             speech = Feature(f"{speech.how} opens with speech", missing=True)
 
         blinks = Feature("the eyes stay open", missing=True)

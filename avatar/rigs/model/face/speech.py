@@ -27,7 +27,8 @@ _OPENING = {
     v: shapes.get("jawOpen", 0) / _AS_ARKIT["aa"]["jawOpen"] for v, shapes in _AS_ARKIT.items()
 }
 # Oculus's shapes are modelled at their extremes, and running speech stops short of them.
-_VISEME_REACH = defaultdict(lambda: 0.65, PP=0.85, FF=0.85, aa=1.0, E=0.85, ih=0.85, oh=0.9, ou=1.0)
+_VISEME_REACH = defaultdict(lambda: 0.75, PP=0.85, FF=0.85, aa=1.0, E=1.0, ih=1.0, oh=1.0, ou=1.0)
+_VOWEL_REACH = 1.25  # running speech is a mixture, in which no vowel gets its full weight
 _JAW_REACH = 0.7
 _VOICED = 0.25
 
@@ -55,9 +56,13 @@ class Speech:
             self.kind = "Oculus visemes" if full else "vowels " + ", ".join(vowels)
             for viseme in VISEMES:
                 if viseme in own:
-                    self._recipes[viseme] = {own[viseme]: _VISEME_REACH[viseme] if full else 0.9}
+                    self._recipes[viseme] = {
+                        own[viseme]: _VISEME_REACH[viseme] if full else _VOWEL_REACH
+                    }
                 elif all(vowel in own for vowel in AS_VOWELS[viseme]):
-                    self._recipes[viseme] = {own[v]: w for v, w in AS_VOWELS[viseme].items()}
+                    self._recipes[viseme] = {
+                        own[v]: _VOWEL_REACH * w for v, w in AS_VOWELS[viseme].items()
+                    }
                 else:
                     self._recipes[viseme] = {own[vowels[0]]: _OPENING[viseme]}
         elif "jawOpen" in shapes:

@@ -18,10 +18,9 @@ def read_accessor(document: Document, index: int, rows: Array | None = None) -> 
     accessor = pick(document.gltf.accessors, index, "accessor")
     shape = accessor.count, _WIDTHS[accessor.type]
     kind = accessor.component_type
-    copied = accessor.buffer_view is None or accessor.sparse or rows is None
-    document.spend(
-        "bytes of decoded geometry", 4 * shape[1] * (shape[0] if copied else np.size(rows))
-    )
+    whole = accessor.buffer_view is None or accessor.sparse
+    count = accessor.count if whole or rows is None else len(rows)
+    document.spend("bytes of decoded geometry", 4 * shape[1] * count)
     if accessor.buffer_view is None:
         values = np.zeros(shape, _TYPES[kind])
     else:

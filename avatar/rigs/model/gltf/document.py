@@ -104,14 +104,15 @@ class Document:
 
 def _split(data: memoryview) -> tuple[memoryview, memoryview]:
     """The JSON, and a GLB's binary chunk."""
-    if data[:24] == b"version https://git-lfs.":
+    start = bytes(data[:24])
+    if start == b"version https://git-lfs.":
         raise ModelError("it is a Git LFS pointer, not the model", "Run `git lfs pull`.")
-    if data[:4] != b"glTF":
+    if start[:4] != b"glTF":
         return data, data[:0]
-    if data[4:8] == b"\1\0\0\0":
+    if start[4:8] == b"\1\0\0\0":
         raise ModelError("it is glTF 1.0", "Export it as glTF 2.0.")
     text, rest = _chunk(data[12:])
-    return text, _chunk(rest)[0] if rest[4:8] == b"BIN\0" else rest[:0]
+    return text, _chunk(rest)[0] if bytes(rest[4:8]) == b"BIN\0" else rest[:0]
 
 
 def _chunk(data: memoryview) -> tuple[memoryview, memoryview]:

@@ -18,7 +18,7 @@ _Infos = dict[str, TextureInfo | None]
 
 class MToon(schema.Schema):
     transparent_with_z_write: bool = False
-    render_queue_offset_number: int = Field(0, ge=-10_000, le=10_000)
+    render_queue_offset_number: int = Field(default=0, ge=-10_000, le=10_000)
     shade_color_factor: Vec3 = (1, 1, 1)
     shade_multiply_texture: TextureInfo | None = None
     shading_shift_factor: Number = 0
@@ -105,7 +105,7 @@ class MaterialReader:
                 data = self._document.view(image.buffer_view)
             else:
                 data = self._document.fetch(image.uri or "data:,")
-            if data[1:4] == b"KTX":
+            if bytes(data[1:4]) == b"KTX":
                 raise ModelError(
                     "its textures are KTX2 (KHR_texture_basisu)",
                     "Convert them: npx @gltf-transform/cli ktxdecompress IN.glb OUT.glb",

@@ -9,12 +9,13 @@ from avatar.rigs.model.camera import Camera
 from avatar.rigs.model.material import Material, Picture
 from avatar.rigs.model.maths import TINY, Array
 from avatar.rigs.model.model import Model
-from avatar.rigs.model.render.textures import Textures
+from avatar.rigs.model.render.images import Need, Survey
 
 Groups = dict[int | None, Array]  # triangles by material
 Coverage = Literal["OPAQUE", "MASK", "BLEND"]
 
 _MARGIN = 0.2  # of the frame's height: how far outside it a triangle may be and still swing in
+_MATCAP_SPAN = 256
 _DEPTH_STEPS = 60  # in the frame's height
 
 
@@ -35,24 +36,33 @@ def in_frame(model: Model, camera: Camera, standing: Array) -> Groups:
     return {material: np.concatenate(lists) for material, lists in found.items()}
 
 
-def texture_spans(model: Model, groups: Groups, pixels: Array) -> dict[Picture, float]:
-    """How many pixels each picture's side spans, on the tenth of its surface where that is most."""
-    spans: dict[Picture, float] = defaultdict(float)
+def texture_needs(model: Model, groups: Groups, pixels: Array) -> dict[Picture, Need]:
+    """`pixels` are the vertices' positions at the scale of the screen."""
+    needs: dict[Picture, Need] = {}
+    whole = Need(_MATCAP_SPAN, np.zeros(2), np.ones(2))
     for index, triangles in groups.items():
-        a, b, c = pixels[triangles.T]
+        material, (a, b, c) = model.materials[index], pixels[triangles.T]
         areas = np.linalg.norm(np.cross(b - a, c - a), axis=1)
-        for name, texture in model.materials[index].textures.items():
-            a, b, c = texture.placement.apply(model.mesh.uvs[triangles.T])
-            texels = np.abs((b - a)[:, 0] * (c - a)[:, 1] - (b - a)[:, 1] * (c - a)[:, 0])
-            each = np.sqrt(areas / np.maximum(texels, TINY))
-            order = each.argsort()
-            shares = areas[order].cumsum()
-            span = 256 if name == "matcap" else each[order[shares.searchsorted(0.9 * shares[-1])]]
-            spans[texture.picture] = max(spans[texture.picture], float(span))
-    return spans
+        for name, texture in material.textures.items():
+            uvs = texture.placement.apply(model.mesh.uvs[triangles.T])
+            need = Need(_span(areas, uvs), uvs.min((0, 1)), uvs.max((0, 1)))
+            need = whole if name == "matcap" else need.joined(whole) if material.animated else need
+            needs[texture.picture] = need.joined(needs.get(texture.picture, need))
+    return needs
 
 
-def batches(model: Model, groups: Groups, textures: Textures, depths: Array) -> list[Batch]:
+def _span(areas: Array, uvs: Array) -> float:
+    """How many pixels a texture's side spans, on the tenth of the surface where that is most."""
+    (u1, v1), (u2, v2) = (uvs[1:] - uvs[0]).transpose(0, 2, 1)
+    spans = np.sqrt(areas / np.maximum(np.abs(u1 * v2 - u2 * v1), TINY))
+    order = spans.argsort()
+    shares = areas[order].cumsum()
+    return float(spans[order[shares.searchsorted(0.9 * shares[-1])]])
+
+
+def batches(
+    model: Model, groups: Groups, surveys: dict[Picture, Survey], depths: Array
+) -> list[Batch]:
     """Solid surfaces from the front, so that what they hide is never shaded; then blended ones.
 
     `depths` are the vertices' Z, in heights of the frame.
@@ -60,7 +70,7 @@ def batches(model: Model, groups: Groups, textures: Textures, depths: Array) -> 
     found = []
     for index, triangles in groups.items():
         material = model.materials[index]
-        solid, empty = _alpha_extremes(model, material, triangles, textures)
+        solid, empty = _alpha_extremes(model, material, triangles, surveys)
         if material.alpha_mode == "BLEND":
             found.append(Batch(index, "BLEND", triangles[~empty]))
             continue
@@ -79,7 +89,7 @@ def batches(model: Model, groups: Groups, textures: Textures, depths: Array) -> 
 
 
 def _alpha_extremes(
-    model: Model, material: Material, triangles: Array, textures: Textures
+    model: Model, material: Material, triangles: Array, surveys: dict[Picture, Survey]
 ) -> tuple[Array, Array]:
     """Which triangles have no holes, and which are all hole.
 
@@ -94,4 +104,4 @@ def _alpha_extremes(
     cutoff /= max(material.factors["base_colour"][3], TINY)
     if (base := material.textures.get("base")) is None:
         return everything & (cutoff <= 1), everything & (cutoff > 1)
-    return textures[base.picture].sides_of(cutoff, base.placement.apply(model.mesh.uvs[triangles]))
+    return surveys[base.picture].sides_of(cutoff, base.placement.apply(model.mesh.uvs[triangles]))

@@ -49,8 +49,6 @@ class Brush:
             defines |= self._map(name, textures)
         self.program = graphics.program("model", defines)
         self._uniforms = {name: self.program[name] for name in self.program}
-        for unit in range(len(self._bound)):
-            self._values[f"map{unit}"] = (unit,)
         self._resting = self._settings({})
 
     def use(self, shared: dict[str, Any], changes: dict[str, Array]) -> None:
@@ -68,18 +66,20 @@ class Brush:
         texture, macro = self.material.textures.get(name), name.upper()
         if texture is None or (self.outline and name not in _OF_OUTLINES):
             return {f"{macro}(uv)": f"vec4{_ABSENT[name]}"}
-        loaded = textures[texture.picture]
-        if loaded.flat:
-            self._values[f"flat_{name}"] = loaded.flat
+        survey = textures.surveys[texture.picture]
+        if survey.flat:
+            self._values[f"flat_{name}"] = survey.flat
             return {f"{macro}(uv)": f"flat_{name}"}
-        binding = loaded.texture, textures.sampler(texture)
+        binding = textures.uploaded[texture.picture], textures.sampler(texture)
         if binding not in self._bound:
             self._bound.append(binding)
         uv = "uv"
         if texture.placement != self._placements[0] and name != "matcap":
             self._placements.append(texture.placement)
             uv = "second_uv"
-        lookup = f"texture(map{self._bound.index(binding)}, {uv})"
+        unit = self._bound.index(binding)
+        self._values |= {f"map{unit}": (unit,), f"window{unit}": survey.window}
+        lookup = f"LOOK_UP(map{unit}, window{unit}, {uv})"
         return {f"{macro}(uv)": lookup, f"HAS_{macro}": "1"}
 
     def _settings(self, changes: dict[str, Array]) -> dict[str, Any]:

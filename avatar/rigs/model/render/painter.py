@@ -11,7 +11,7 @@ from avatar.rigs.model.face.face import Look
 from avatar.rigs.model.maths import Array
 from avatar.rigs.model.mesh import Deformer
 from avatar.rigs.model.model import Model
-from avatar.rigs.model.render.batches import Batch, batches, in_frame, texture_spans
+from avatar.rigs.model.render.batches import Batch, batches, in_frame, texture_needs
 from avatar.rigs.model.render.brush import Brush, Layer
 from avatar.rigs.model.render.canvas import Canvas
 from avatar.rigs.model.render.context import Graphics
@@ -42,8 +42,8 @@ class Painter:
         """Prepare to draw through this camera, given where the vertices are at ease."""
         gl, model, mesh = self._graphics.gl, self._model, self._model.mesh
         groups = in_frame(model, camera, standing)
-        self._textures.load(texture_spans(model, groups, standing * camera.pixels_per_unit))
-        drawn = batches(model, groups, self._textures, standing[:, 2] / camera.height)
+        self._textures.load(texture_needs(model, groups, standing * camera.pixels_per_unit))
+        drawn = batches(model, groups, self._textures.surveys, standing[:, 2] / camera.height)
         # Vertex 0 keeps the buffers from being empty when there is nothing to see.
         vertices = np.unique(np.concatenate([[0], *(batch.triangles.ravel() for batch in drawn)]))
         self._camera, self._deform = camera, Deformer(mesh, vertices)
@@ -138,10 +138,10 @@ class Painter:
                 widths[vertices] = unit * material.factors["outline_width"][0]
                 if mask := material.textures.get("width"):
                     uvs = mask.placement.apply(mesh.uvs[vertices])
-                    widths[vertices] *= self._textures[mask.picture].green(uvs)
+                    widths[vertices] *= self._textures.surveys[mask.picture].green(uvs)
         thinnest = _THINNEST_OUTLINE / camera.pixels_per_unit
         widened = np.maximum(widths, np.minimum(thinnest, 4 * widths))
-        return np.c_[widened, np.minimum(widths / thinnest, 1)].astype(np.float32)
+        return np.column_stack([widened, np.minimum(widths / thinnest, 1)]).astype(np.float32)
 
 
 def _stage(stroke: _Stroke) -> int:

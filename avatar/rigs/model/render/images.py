@@ -1,0 +1,119 @@
+"""Pictures, decoded only where they will be seen and no larger than they will be seen."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from avatar.rigs.model.material import IMAGE_FAULTS, Picture
+from avatar.rigs.model.maths import Array
+
+_GRID = 256
+_PADDING = 16  # texels round a crop, so that its mipmaps blend the right neighbours
+_NOISE = 3  # what JPEG leaves in a flat colour
+
+
+class Need(NamedTuple):
+    span: float  # the pixels on screen that the picture's side would cover
+    low: Array  # the corners of the coordinates that are used
+    high: Array
+
+    def joined(self, other: "Need") -> "Need":
+        low, high = np.minimum(self.low, other.low), np.maximum(self.high, other.high)
+        return Need(max(self.span, other.span), low, high)
+
+
+class Cut(NamedTuple):
+    """A crop of a picture, in its texels, and the factor that it is shrunk by."""
+
+    box: tuple[int, int, int, int]
+    shrink: int
+
+    @classmethod
+    def plan(cls, size: tuple[int, int], need: Need) -> "Cut":
+        shrink = 2 ** round(math.log2(max(math.sqrt(math.prod(size)) / max(need.span, 32), 1)))
+        step, wraps = _PADDING * shrink, (need.low < -0.001) | (need.high > 1.001)
+        left, top = np.where(wraps, 0, (need.low * size // step - 1) * step).clip(0)
+        right, bottom = np.where(wraps, size, (need.high * size // step + 2) * step).clip(1, size)
+        return cls((int(left), int(top), int(right), int(bottom)), shrink)
+
+    @property
+    def size(self) -> tuple[int, int]:
+        left, top, right, bottom = self.box
+        return math.ceil((right - left) / self.shrink), math.ceil((bottom - top) / self.shrink)
+
+    def serves(self, other: "Cut") -> bool:
+        outward = np.subtract(self.box, other.box) * (-1, -1, 1, 1)
+        return self.shrink <= other.shrink and bool((outward >= 0).all())
+
+
+@dataclass
+class Survey:
+    """What is kept of a picture once OpenGL has its pixels."""
+
+    cut: Cut
+    window: tuple[float, ...]  # the scale and offset from its coordinates to the crop's
+    flat: tuple[float, ...] | None  # its one colour, which needs no texture
+    alphas: Array  # the least and the most in each cell of a grid
+    greens: Array  # in a grid too: MToon's outline widths
+
+    def green(self, uvs: Array) -> Array:
+        size = np.array(self.greens.shape[::-1])
+        columns, rows = (self._cropped(uvs) % 1 * size).astype(int).clip(0, size - 1).T
+        return np.asarray(self.greens[rows, columns] / 255)
+
+    def sides_of(self, cutoff: float, triangles: Array) -> tuple[Array, Array]:
+        """Which triangles of coordinates have alpha wholly above `cutoff`, and wholly below."""
+        size, uvs = np.array(self.alphas.shape[:0:-1]), self._cropped(triangles)
+        low, high = uvs.min(1), uvs.max(1)
+        wraps = (low < -0.001) | (high > 1.001)
+        left, top = np.where(wraps, 0, low * size - 1).clip(0, size - 1).astype(int).T
+        right, bottom = np.where(wraps, size, high * size + 2).clip(1, size).astype(int).T
+
+        def none_of(cells: Array) -> Array:
+            sums = np.pad(cells.cumsum(0).cumsum(1), (1, 0))
+            inside = sums[bottom, right] + sums[top, left] - sums[top, right] - sums[bottom, left]
+            return np.asarray(inside == 0)
+
+        least, most = self.alphas / 255
+        return none_of(least < cutoff), none_of(most >= cutoff)
+
+    def _cropped(self, uvs: Array) -> Array:
+        return np.asarray(uvs * self.window[:2] + self.window[2:])
+
+
+def decode(picture: Picture, cut: Cut) -> tuple[bytes, Survey]:
+    """The RGBA pixels of the cut."""
+    image = picture.open()
+    (width, height), (left, top, right, bottom) = image.size, cut.box
+    try:
+        image = image.crop(cut.box)
+        if image.mode.startswith("I"):  # 16 bits of grey, which convert() would clip
+            image = image.point(lambda value: value / 257)
+        image = image.convert("RGBA")
+    except IMAGE_FAULTS as error:
+        raise picture.damaged() from error
+    # Band by band, since alpha may be anything where a material ignores it.
+    bands = [band.reduce(cut.shrink) for band in image.split()]
+    ranges: Any = [band.getextrema() for band in bands]
+    flat = all(high - low <= _NOISE for low, high in ranges)
+    grid = min(cut.size[0], _GRID), min(cut.size[1], _GRID)
+    wide, tall = right - left, bottom - top
+    return Image.merge("RGBA", bands).tobytes(), Survey(
+        cut,
+        (width / wide, height / tall, -left / wide, -top / tall),
+        tuple((low + high) / 510 for low, high in ranges) if flat else None,
+        _extremes(np.asarray(bands[3]), grid if ranges[3][0] < 255 else (1, 1)),
+        np.asarray(bands[1].resize(grid, Image.Resampling.NEAREST)),
+    )
+
+
+def _extremes(values: Array, grid: tuple[int, int]) -> Array:
+    columns, rows = (
+        np.arange(n) * side // n for n, side in zip(grid, values.shape[::-1], strict=True)
+    )
+    return np.array(
+        [f.reduceat(f.reduceat(values, columns, 1), rows) for f in (np.minimum, np.maximum)]
+    )

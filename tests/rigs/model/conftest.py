@@ -1,0 +1,53 @@
+import importlib.util
+import sys
+from itertools import count
+
+import pytest
+
+from avatar.errors import AvatarError
+from avatar.pose import Pose
+from avatar.rigs import Framing, load_rig
+from avatar.rigs.model.render.context import Graphics
+
+GREY = (90, 90, 90, 255)
+
+
+@pytest.fixture(scope="session")
+def opengl():
+    """Linux always has Mesa to hand, so there a failure to start is a failure."""
+    if sys.platform != "linux" or not importlib.util.find_spec("moderngl"):
+        try:
+            Graphics().release()
+        except AvatarError as error:
+            pytest.skip(str(error))
+
+
+@pytest.fixture
+def save(tmp_path):
+    numbers = count()
+    return lambda builder: builder.save(tmp_path / f"model{next(numbers)}.glb")
+
+
+@pytest.fixture
+def open_rig(opengl, save):
+    rigs = []
+
+    def opened(model, size=(328, 328), background=GREY, **framing):
+        path = save(model) if hasattr(model, "save") else model
+        rigs.append(load_rig(path, Framing(size, background, **framing)))
+        return rigs[-1]
+
+    yield opened
+    for rig in rigs:
+        rig.close()
+
+
+@pytest.fixture
+def drawer(open_rig):
+    """Makes a function from the fields of a pose to a picture that can be kept."""
+
+    def made(model, **framing):
+        rig = open_rig(model, **framing)
+        return lambda pose=None, **fields: rig.draw(pose or Pose(**fields)).copy()
+
+    return made

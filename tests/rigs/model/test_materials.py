@@ -1,0 +1,208 @@
+import numpy as np
+import pytest
+
+from avatar.pose import Pose
+from avatar.rigs.model.render import context
+from tests.rigs.model.conftest import GREY
+from tests.rigs.model.gltf_builder import UVS, Builder, quad
+
+RED, GREEN, BLUE, WHITE = (255, 0, 0, 255), (0, 255, 0, 255), (0, 0, 255, 255), (255,) * 4
+TILES = np.kron([[RED, GREEN], [BLUE, WHITE]], np.ones((8, 8, 1)))
+MTOON = "VRMC_materials_mtoon"
+FRONT = np.tile(np.float32([0, 0, 1]), (4, 1))
+
+
+@pytest.fixture(params=["software", "gpu"])
+def driver(request, monkeypatch):
+    """Both ways of smoothing edges, whatever this machine has."""
+    monkeypatch.setattr(context, "_SOFTWARE", ("",) if request.param == "software" else ())
+
+
+def card(builder, material, **attributes):
+    return builder.show(builder.primitive(material=material, **attributes))
+
+
+def quarters(pixels):
+    return [tuple(pixels[row, column].tolist()) for row in (90, 240) for column in (90, 240)]
+
+
+def middle(pixels):
+    return pixels[164, 164].astype(int)
+
+
+@pytest.mark.parametrize("kind", ["PNG", "WEBP", "JPEG"])
+def test_an_unlit_texture_keeps_its_colours_and_is_upright(drawer, kind):
+    builder, painted = Builder(), (TILES[..., :3] * 0.6 + 30).round()
+    texture = builder.texture(painted, kind)
+    if kind == "WEBP":
+        builder.json["textures"] = [
+            {"sampler": 0, "extensions": {"EXT_texture_webp": {"source": 0}}}
+        ]
+    seen = quarters(drawer(card(builder, builder.material(texture=texture)))())
+    assert np.array(seen)[:, :3] == pytest.approx(painted[4::8, 4::8].reshape(4, 3), abs=3)
+
+
+def test_a_factor_is_linear_and_the_picture_is_srgb(drawer):
+    builder = Builder()
+    assert middle(drawer(card(builder, builder.material((0.2159, 0.01, 1, 1))))()) == pytest.approx(
+        [128, 25, 255, 255], abs=1
+    )
+
+
+@pytest.mark.parametrize(
+    ("transform", "wrap", "expected"),
+    [
+        ({"offset": [0.5, 0]}, 10497, [GREEN, RED, WHITE, BLUE]),
+        ({"offset": [0.5, 0]}, 33071, [GREEN, GREEN, WHITE, WHITE]),
+        ({"offset": [1, 0]}, 33648, [GREEN, RED, WHITE, BLUE]),
+        ({"scale": [0.5, 1]}, 10497, [RED, RED, BLUE, BLUE]),
+        ({"rotation": np.pi / 2}, 10497, [BLUE, RED, WHITE, GREEN]),
+        ({"texCoord": 1}, 10497, [WHITE, BLUE, GREEN, RED]),
+    ],
+)
+def test_texture_transforms_and_wrapping(drawer, transform, wrap, expected):
+    builder = Builder()
+    texture = builder.texture(TILES, wrapS=wrap) | {
+        "extensions": {"KHR_texture_transform": transform}
+    }
+    card(builder, builder.material(texture=texture), TEXCOORD_1=1 - UVS)
+    assert quarters(drawer(builder)()) == expected
+
+
+def test_a_corner_of_a_large_atlas_is_found_at_any_size(open_rig):
+    builder, atlas = Builder(), np.zeros((1024, 1024, 4))
+    atlas[512:768, 256:512] = TILES.repeat(16, 0).repeat(16, 1)
+    material = builder.material(texture=builder.texture(atlas))
+    rig = open_rig(
+        card(builder, material, TEXCOORD_0=UVS / 4 + np.float32([0.25, 0.5])), size=(41, 41)
+    )
+    assert rig.draw(Pose())[11, 30].tolist() == list(GREEN)
+    rig.resize((328, 328))
+    assert quarters(rig.draw(Pose())) == [RED, GREEN, BLUE, WHITE]
+
+
+@pytest.mark.parametrize(
+    ("mode", "reds"),
+    [("OPAQUE", [255] * 4), ("MASK", [90, 90, 255, 255]), ("BLEND", [90, 131, 214, 255])],
+)
+def test_alpha_modes(drawer, driver, mode, reds):
+    builder, pixels = Builder(), np.full((16, 16, 4), 255)
+    pixels[..., 3] = np.kron([[0, 64], [191, 255]], np.ones((8, 8)))
+    seen = quarters(
+        drawer(card(builder, builder.material(texture=builder.texture(pixels), alphaMode=mode)))()
+    )
+    assert [pixel[0] for pixel in seen] == pytest.approx(reds, abs=2)
+    assert {pixel[3] for pixel in seen} == {255}
+
+
+def test_a_transparent_background_has_straight_alpha(drawer, driver):
+    builder = Builder()
+    card(builder, builder.material((1, 0.2159, 0, 0.5), alphaMode="BLEND"))
+    pixels = drawer(builder, background=(0, 0, 0, 0))()
+    assert middle(pixels) == pytest.approx([255, 128, 0, 128], abs=2)
+    assert pixels[0, 0, 3] == 0
+
+
+@pytest.mark.parametrize(("queue", "on_top"), [(0, RED), (1, BLUE)])
+def test_blended_surfaces_are_drawn_from_the_back_unless_queued(drawer, queue, on_top):
+    builder = Builder()
+    later = {MTOON: {"renderQueueOffsetNumber": queue, "shadeColorFactor": [0, 0, 1]}}
+    builder.show(builder.primitive(quad(z=0.1), builder.material((1, 0, 0, 1), alphaMode="BLEND")))
+    card(builder, builder.material((0, 0, 1, 1), extensions=later, alphaMode="BLEND"))
+    assert middle(drawer(builder)()) == pytest.approx(on_top, abs=3)
+
+
+@pytest.mark.parametrize(("double_sided", "seen"), [(True, WHITE), (False, GREY)])
+def test_the_back_of_a_surface(drawer, double_sided, seen):
+    builder = Builder()
+    builder.show(builder.primitive(quad()[::-1], builder.material(doubleSided=double_sided)))
+    assert tuple(middle(drawer(builder)())) == seen
+
+
+def test_edges_are_smooth(drawer, driver):
+    builder = Builder()
+    builder.show(builder.primitive(), rotation=[0, 0, 0.1, 0.995])
+    covered = drawer(builder, background=(0, 0, 0, 0))()[100:220, :164, 3].sum(1) / 255
+    rows = np.arange(len(covered))
+    # Steps would stray from the straight line by 0.29 of a pixel.
+    assert np.std(covered - np.polyval(np.polyfit(rows, covered, 1), rows)) < 0.1
+
+
+def test_vertex_colours_tint(drawer):
+    builder = Builder()
+    card(builder, builder.material(), COLOR_0=np.tile(np.float32([0, 1, 0]), (4, 1)))
+    assert tuple(middle(drawer(builder)())) == GREEN
+
+
+def test_a_normal_map_that_tilts_upwards_catches_more_light(drawer):
+    builder = Builder()
+    up, down = (128, 218, 218), (128, 38, 218)
+    bumps = builder.texture(np.kron([[up, down]], np.ones((8, 8, 1))))
+    card(
+        builder,
+        builder.material((0.3, 0.3, 0.3, 1), extensions={}, normalTexture=bumps),
+        NORMAL=FRONT,
+    )
+    left, right, *_ = quarters(drawer(builder)())
+    assert left[0] > right[0] + 30
+
+
+def test_emission_and_glass(drawer):
+    builder = Builder()
+    card(builder, builder.material((0, 0, 0, 1), extensions={}, emissiveFactor=[0, 0.5, 0]))
+    glass = builder.material(extensions={"KHR_materials_transmission": {"transmissionFactor": 1}})
+    builder.show(builder.primitive(quad(z=0.1), glass))
+    red, green, *_ = middle(drawer(builder)())
+    assert green > 180
+    assert red < 90
+
+
+def toon(version, builder, shift, outline=0.0):
+    """White, shaded red and outlined blue."""
+    if version == 1:
+        settings = {
+            "shadeColorFactor": [1, 0, 0],
+            "shadingShiftFactor": shift,
+            "outlineWidthMode": "worldCoordinates",
+            "outlineWidthFactor": outline,
+            "outlineColorFactor": [0, 0, 1],
+            "outlineLightingMixFactor": 0,
+        }
+        return builder.material(extensions={MTOON: settings})
+    floats = {"_ShadeShift": -shift, "_OutlineWidthMode": 1, "_OutlineWidth": 100 * outline}
+    vectors = {"_ShadeColor": [1, 0, 0, 1], "_OutlineColor": [0, 0, 1, 1]}
+    unity = {"shader": "VRM/MToon", "floatProperties": floats, "vectorProperties": vectors}
+    builder.json["extensions"] = {"VRM": {"materialProperties": [unity]}}
+    return builder.material()
+
+
+def pillow(builder, material):
+    for side in (1, -1):
+        positions = quad(z=0.05) * np.float32([side, 1, side])
+        normals = positions * np.float32([0.3, 0.3, 18])
+        builder.show(builder.primitive(positions, material, NORMAL=normals))
+    return builder
+
+
+@pytest.mark.parametrize("version", [0, 1])
+def test_mtoon_light_shade_and_outline(drawer, driver, version):
+    builder = Builder()
+    lit = drawer(pillow(builder, toon(version, builder, shift=0, outline=0.2)))()
+    assert middle(lit) == pytest.approx(WHITE, abs=3)
+    across = list(map(tuple, lit[164, :164].tolist()))
+    assert across.index(GREY) < across.index(BLUE)
+
+    builder = Builder()
+    red, green, *_ = middle(drawer(pillow(builder, toon(version, builder, shift=-1)))())
+    assert red > 250
+    assert green < 130
+
+
+def test_mtoon_scrolls_with_time(drawer):
+    builder = Builder()
+    scroll = {MTOON: {"uvAnimationScrollXSpeedFactor": 0.25}}
+    draw = drawer(
+        card(builder, builder.material(texture=builder.texture(TILES), extensions=scroll))
+    )
+    assert quarters(draw(t=0))[0] == RED
+    assert quarters(draw(t=2))[0] == GREEN

@@ -1,0 +1,124 @@
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+from avatar.cli import cli
+from avatar.errors import AvatarError
+from avatar.pose import Head, Pose
+from avatar.rigs import Framing, load_rig
+from avatar.rigs.model.render.quality import Governor
+from tests.rigs.model.figures import centre, doll, vrm0, vrm1
+
+FRAME_S = 1 / 30
+
+
+def test_rigs_are_made_drawn_and_closed_on_any_thread(open_rig, save):
+    path, poses = save(doll()), [Pose(head=Head(yaw=5 * n)) for n in range(3)]
+    alone = open_rig(path, size=(64, 64))
+    with ThreadPoolExecutor(3) as pool:
+        rigs = list(pool.map(lambda _: open_rig(path, size=(64, 64)), poses))
+        drawn = list(pool.map(lambda rig, pose: rig.draw(pose), rigs, poses))
+        list(pool.map(lambda rig: rig.close(), rigs))
+    for pose, pixels in zip(poses, drawn, strict=True):
+        assert np.abs(alone.draw(pose).astype(int) - pixels).mean() < 0.1
+
+
+def test_a_resized_rig_draws_as_a_new_one_does(open_rig):
+    rig = open_rig(doll(), size=(500, 90))
+    rig.draw(Pose())
+    rig.resize((301, 403))
+    pixels = rig.draw(Pose())
+    assert pixels.shape == (403, 301, 4)
+    assert pixels.flags.c_contiguous
+    assert (pixels == open_rig(doll(), size=(301, 403)).draw(Pose())).all()
+
+
+def test_what_a_caller_draws_on_a_frame_is_gone_from_the_next(open_rig):
+    rig = open_rig(doll(), size=(400, 100))
+    first = rig.draw(Pose()).copy()
+    rig.draw(Pose())[:] = 7
+    assert (rig.draw(Pose()) == first).all()
+
+
+def test_no_thread_outlives_a_rig_or_a_refusal(open_rig, tmp_path):
+    before = threading.active_count()
+    open_rig(doll()).close()
+    with pytest.raises(AvatarError):
+        open_rig(tmp_path / "absent.glb")
+    assert threading.active_count() == before
+
+
+def test_over_budget_the_same_picture_is_drawn_more_coarsely(drawer):
+    draw = drawer(doll(), frame_budget_s=1e-9)
+    first, *_, last = (draw(head=Head(roll=10)) for _ in range(30))
+    assert last.shape == first.shape
+    assert (last != first).any()
+    assert centre(last, "skin") == pytest.approx(centre(first, "skin"), abs=1.5)
+
+
+def scales(governor, cost_s, frames):
+    """`cost_s` is that of a frame at full size."""
+    seen = []
+    for _ in range(frames):
+        seen.append(governor.quality.scale)
+        governor.record(cost_s * seen[-1] ** 2)
+    return seen
+
+
+def test_quality_falls_until_frames_fit_and_returns_when_there_is_time():
+    governor = Governor(FRAME_S, (720, 720))
+    loaded = scales(governor, 0.06, 600)
+    assert set(loaded[20:]) == {0.55}
+    assert scales(governor, 0.005, 600)[-1] == 1
+
+
+def test_quality_ignores_a_hiccup_and_never_falls_offline():
+    governor = Governor(FRAME_S, (720, 720))
+    assert set(
+        scales(governor, 0.01, 20) + scales(governor, 0.5, 2) + scales(governor, 0.01, 20)
+    ) == {1}
+    assert set(scales(Governor(None, (720, 720)), 5, 50)) == {1}
+
+
+def test_without_opengl_the_message_says_what_to_install(monkeypatch, save):
+    def fail(**_):
+        raise Exception("libEGL.so.1 not loaded")
+
+    path = save(doll())
+    monkeypatch.setattr(pytest.importorskip("moderngl"), "create_context", fail)
+    with pytest.raises(AvatarError, match=r"apt install libegl1|graphics driver"):
+        load_rig(path, Framing())
+    monkeypatch.setitem(sys.modules, "moderngl", None)
+    with pytest.raises(AvatarError, match="pip install moderngl"):
+        load_rig(path, Framing())
+    assert inspect(path).exit_code == 0
+
+
+def inspect(*arguments):
+    return CliRunner().invoke(cli, ["inspect", *map(str, arguments)])
+
+
+def facts(*arguments):
+    lines = (line.split(":", 1) for line in inspect(*arguments).output.splitlines())
+    return {label: text.strip() for label, text in lines}
+
+
+def test_inspect_gives_format_licence_controls_and_gaps(save):
+    new, old = facts(save(vrm1())), facts(save(vrm0(presets=["aa"])))
+    assert (new["Format"], new["Licence"], new["Authors"]) == ("VRM 1.0", "the licence", "A, B")
+    assert new["Visemes"] == "vowels aa, E, ih, oh, ou"
+    assert (old["Format"], old["Licence"]) == ("VRM 0.x", "CC0")
+    assert old["Blinks"] == "MISSING: the eyes stay open"
+    plain = facts(save(doll({"Mund\x1b[2J": "open"})), "--names")
+    assert (plain["Licence"], plain["Morph targets"]) == ("not stated", "Mund [2J")
+
+
+def test_inspect_describes_drawings_and_refuses_what_is_absent(tmp_path):
+    assert "2D" in inspect("maya").output
+    result = inspect(tmp_path / "absent.vrm")
+    assert result.exit_code == 1
+    assert "Check the path" in result.output
