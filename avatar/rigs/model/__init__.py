@@ -58,6 +58,8 @@ class ModelRig:
         self._canvas = Canvas(graphics, self._framing.background or _BACKGROUND)
         self._painter = Painter(graphics, self._model)
         self._frame(self._framing.size)
+        if self._framing.frame_budget_s:  # shaders compile on first use, which must not be on air
+            self._draw(Pose(t=-1.0))
 
     def _frame(self, size: Size) -> None:
         self._canvas.resize(size)

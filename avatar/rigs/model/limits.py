@@ -14,7 +14,8 @@ Item = TypeVar("Item")
 
 LIMITS = {
     "bytes of files": 500_000_000,
-    "bytes of JSON": 32_000_000,
+    "JSON objects": 400_000,
+    "JSON values": 3_000_000,
     "bytes of decoded geometry": 1_500_000_000,
     "nodes": 20_000,
     "levels of nodes": 256,
@@ -22,6 +23,7 @@ LIMITS = {
     "vertices": 2_000_000,
     "triangles": 3_000_000,
     "morph target binds": 100_000,
+    "expressions": 2_000,
     "pixels on a texture's side": 8_192,
     "pixels of textures": 1_000_000_000,
     "spring joints": 4_000,

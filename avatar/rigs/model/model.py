@@ -7,6 +7,7 @@ import numpy as np
 
 from avatar.pose import Body, Head
 from avatar.rigs.model.body.humanoid import Bones, facing, find_bones
+from avatar.rigs.model.body.neck import grow_neck
 from avatar.rigs.model.body.posture import Posture
 from avatar.rigs.model.body.skeleton import Skeleton
 from avatar.rigs.model.body.springs import Springs
@@ -43,10 +44,13 @@ class Model:
 
     @property
     def features(self) -> dict[str, Feature]:
-        head = Feature(repr(self.tree.names[self.bones.get("head", -1)]))
-        if "head" not in self.bones:
-            moving = "neck" if "neck" in self.bones else "whole model"
-            head = Feature(f"the {moving} turns", missing=True)
+        head = Feature("the whole model turns", missing=True)
+        if (node := self.bones.get("head")) is None:
+            head = Feature("the neck turns", missing=True) if "neck" in self.bones else head
+        elif node > self.tree.root:
+            head = Feature("one is made, from where the mouth is", missing=True)
+        else:
+            head = Feature(self.tree.names[node] or "unnamed")
         return self.face.features | {"head bone": head}
 
     def standing(self) -> Array:
@@ -81,6 +85,9 @@ def load_model(path: Path) -> Model:
         tree.positions[tree.root] = low + (high - low) * (0.5, 0.3, 0.5)
         face = Face(catalogue, mapping, vrm.look_at, bones, mesh)
         _shade_mouth(face, mesh, materials)
+        skeleton = Skeleton(tree, gltf)
+        if not bones.keys() & {"head", "neck"} and (speaks := mesh.share_moved(face.opened)).any():
+            bones["head"] = grow_neck(tree, mesh, np.average(mesh.points[:, :3], 0, speaks))
         return Model(
             gltf.asset,
             gltf.extensions_used,
@@ -91,7 +98,7 @@ def load_model(path: Path) -> Model:
             [name for name in dict.fromkeys(morphs.names.values()) if name],
             materials,
             face,
-            Posture(Skeleton(tree, gltf), bones, mesh),
+            Posture(skeleton, bones, mesh),
             Springs(vrm.spring_bones, tree),
         )
 

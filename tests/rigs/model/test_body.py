@@ -97,6 +97,17 @@ def test_a_model_with_no_bones_nods_as_a_whole(drawer):
     assert centre(draw(head=Head(roll=8)), "skin")[0] > centre(draw(), "skin")[0] + 8
 
 
+def test_a_face_with_no_skeleton_is_framed_and_grows_a_neck(drawer):
+    model = doll({"jawOpen": "open"}, without=BONES)
+    del model.json["nodes"][-1]["skin"]
+    model.json["nodes"][-1]["name"] = "Head"
+    draw = drawer(model)
+    rest, turned = draw(), draw(head=Head(yaw=15))
+    assert extent(rest, "skin")[1] > 120
+    assert centre(turned, "nose")[0] > centre(rest, "nose")[0] + 8
+    assert (mask(turned, "body")[-20:] == mask(rest, "body")[-20:]).all()
+
+
 def hair_offsets(draw, fps, seconds=2.5):
     """How far the hair is from where it comes to rest, after the head tips at time 0."""
     settled = centre(draw(t=-50, head=Head(roll=12)), "hair")[0]
@@ -116,7 +127,8 @@ def test_hair_lags_and_settles(drawer, make, fps):
 def test_hair_hangs_at_rest_after_a_jump_in_time(drawer):
     draw = drawer(vrm1())
     first = draw(t=5)
-    draw(t=5.03, head=Head(roll=25))
+    swinging = draw(t=5.03, head=Head(roll=25))
+    assert (draw(t=5.03, head=Head(roll=25)) == swinging).all()
     assert (draw(t=1) == first).all()
 
 

@@ -77,6 +77,23 @@ def test_naming_schemes_speak_and_blink(drawer, save, scheme):
     assert area(draw(blendshapes=SHUT), "left eye") + area(draw(blendshapes=SHUT), "right eye") == 0
 
 
+def test_a_mouth_that_is_open_at_rest_shuts_on_m_b_and_p(drawer):
+    model = vrm1()
+    corners = [[x, y, 0.09] for y in (1.52, 1.55) for x in (-0.04, -0.001, 0.001, 0.04)]
+    points = np.float32(corners)
+    mouth = model.primitive(points, material_of("mouth"))
+    del mouth["attributes"]["TEXCOORD_0"]
+    mouth["indices"] = model.accessor(
+        np.uint16([[n, n + 1, n + 5, n, n + 5, n + 4] for n in range(3)]).ravel()
+    )
+    spread = (points - [0, 1.535, 0.09]).astype(np.float32)
+    factors = {"ih": 0.3, "ou": -0.3}
+    mouth["targets"] = [{"POSITION": model.accessor(spread * factors.get(n, 0))} for n in PRESETS]
+    model.json["meshes"][0]["primitives"][material_of("mouth")] = mouth
+    draw = drawer(model)
+    assert area(draw(visemes={"PP": 1.0}), "mouth") < 0.3 * area(draw(), "mouth")
+
+
 def test_a_blink_for_both_eyes_can_wink(drawer):
     winking = drawer(vrm1())(blendshapes={"eyeBlinkLeft": 1.0})
     assert area(winking, "left eye") == 0 < area(winking, "right eye")

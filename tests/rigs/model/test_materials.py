@@ -107,9 +107,19 @@ def test_a_transparent_background_has_straight_alpha(drawer, driver):
 def test_blended_surfaces_are_drawn_from_the_back_unless_queued(drawer, queue, on_top):
     builder = Builder()
     later = {MTOON: {"renderQueueOffsetNumber": queue, "shadeColorFactor": [0, 0, 1]}}
-    builder.show(builder.primitive(quad(z=0.1), builder.material((1, 0, 0, 1), alphaMode="BLEND")))
+    builder.show(
+        builder.primitive(quad(z=0.1), builder.material((1, 0, 0, 0.99), alphaMode="BLEND"))
+    )
     card(builder, builder.material((0, 0, 1, 1), extensions=later, alphaMode="BLEND"))
     assert middle(drawer(builder)()) == pytest.approx(on_top, abs=3)
+
+
+def test_a_solid_body_marked_as_blended_hides_its_inside(drawer):
+    builder = Builder()
+    outside, inside = (builder.material(c, alphaMode="BLEND") for c in ((1, 0, 0, 1), (0, 0, 1, 1)))
+    for positions, material in ((quad(z=0.1), outside), (quad(z=-0.5), outside), (quad(), inside)):
+        builder.show(builder.primitive(positions, material))
+    assert tuple(middle(drawer(builder)())) == RED
 
 
 @pytest.mark.parametrize(("double_sided", "seen"), [(True, WHITE), (False, GREY)])

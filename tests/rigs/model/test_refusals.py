@@ -81,11 +81,12 @@ def test_faults_are_named(save, path, value, message):
         (b"", "not valid glTF"),
         (b"<html>", "not valid glTF"),
         (b"[" * 100_000, "not valid glTF"),
+        (b'{"nodes": [' + b"{}," * 500_000, "JSON objects"),
         (b"version https://git-lfs.github.com/spec/v1", "git lfs pull"),
         (textured().glb()[:-40], "cut short"),
         (None, "cannot be read"),
     ],
-    ids=["empty", "a web page", "deep", "a pointer", "half downloaded", "absent"],
+    ids=["empty", "a web page", "deep", "crowded", "a pointer", "half downloaded", "absent"],
 )
 def test_files_that_are_no_model(tmp_path, content, message):
     if content is not None:

@@ -3,6 +3,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import psutil
 import pytest
 from click.testing import CliRunner
 
@@ -50,6 +51,16 @@ def test_no_thread_outlives_a_rig_or_a_refusal(open_rig, tmp_path):
     with pytest.raises(AvatarError):
         open_rig(tmp_path / "absent.glb")
     assert threading.active_count() == before
+
+
+def test_a_closed_rig_gives_its_memory_back(open_rig, save):
+    path, used = save(doll()), []
+    for _ in range(6):
+        rig = load_rig(path, Framing((2000, 2000)))  # about 40 MB of buffers
+        rig.draw(Pose())
+        rig.close()
+        used.append(psutil.Process().memory_info().rss)
+    assert used[-1] - used[1] < 100e6
 
 
 def test_over_budget_the_same_picture_is_drawn_more_coarsely(drawer):

@@ -32,11 +32,11 @@ _PREFIX = re.compile(
 
 
 def find_bones(tree: Tree, joints: set[int]) -> Bones:
-    """Joints of a skin win over other nodes: a mesh is often called "Head" too."""
+    """Among the joints of skins, or else among nodes with children: a lone mesh is no bone."""
     bones: Bones = {}
     named: dict[str, int] = {}
-    for node in sorted(tree.order[1:], key=lambda node: node not in joints):
-        if node in joints or not joints:
+    for node in tree.order[1:]:
+        if (node in joints) if joints else tree.children[node]:
             for key in _keys(tree.names[node][:200]):
                 named.setdefault(key, node)
     spellings = dict(_CENTRAL)

@@ -46,6 +46,7 @@ class _Level:
         self._rows, self._colliders = np.array(pairs, np.intp).reshape(-1, 2).T
         self._radii = np.array([s.hit_radius for s in settings])[self._rows]
         self._tails = self._previous = self._heads
+        self._dt = _LONGEST_STEP_S
 
     def carry(self, moved: Array) -> None:
         """A spring with a centre feels no inertia from the centre's own movement."""
@@ -65,7 +66,8 @@ class _Level:
         steps = dt * _TUNED_HZ
         tails = self._tails + (at_rest * self._stiffness + self._gravity) * dt * (1 + steps) / 2
         if coast:
-            tails += (self._tails - self._previous) * self._inertia**steps
+            tails += (self._tails - self._previous) * self._inertia**steps * min(dt / self._dt, 3)
+        self._dt = dt
         directions = unit(tails - heads)
         if len(self._rows):
             tails = heads + directions * self._lengths
@@ -105,7 +107,7 @@ class Springs:
                 self._radii[index] = shape.radius
         self._levels: list[_Level] = []
         self._carriers = list(range(len(tree.parents)))
-        self._last: tuple[float, Array] | None = None
+        self._last: tuple[float, Array, Array] | None = None  # time, moves and result
 
     def __len__(self) -> int:
         return len(self._joints)
@@ -132,6 +134,8 @@ class Springs:
         """`moves` with the springs' own added. After a jump in time they hang at rest."""
         if not self._levels:
             return moves
+        if self._last and self._last[0] == t and np.array_equal(self._last[1], moves):
+            return self._last[2]
         starts, ends = apply(moves[self._collider_nodes], self._ends)
         capsules = np.column_stack([starts, ends - starts, self._radii])
         swung = moves.copy()
@@ -147,8 +151,8 @@ class Springs:
             for step in range(_SETTLING_STEPS):
                 for level in self._levels:
                     level.step(swung, capsules, _LONGEST_STEP_S, reset=not step, coast=False)
-        self._last = t, moves
-        return swung[self._carriers]
+        self._last = t, moves, swung[self._carriers]
+        return self._last[2]
 
 
 def _joints(bones: SpringBones, tree: Tree) -> dict[int, _Joint]:

@@ -8,6 +8,7 @@ import numpy as np
 from avatar.pose import VISEMES
 from avatar.rigs.model.face.names import EMOTIONS, SHAPES, STAND_INS, VRM_PRESETS, plain, spellings
 from avatar.rigs.model.gltf.meshes import Morph, Morphs
+from avatar.rigs.model.limits import within
 from avatar.rigs.model.mapping import Mapping
 from avatar.rigs.model.material import Material
 from avatar.rigs.model.maths import Array
@@ -58,6 +59,7 @@ class Catalogue:
         mapping: Mapping,
         materials: dict[int | None, Material],
     ) -> None:
+        within("expressions", len(expressions.preset) + len(expressions.custom))
         self._morphs, self._materials = morphs, materials
         self._built: dict[str, Control] = {}
         self._sources = _by_morph_name(morphs) | _by_vrm_name(expressions)

@@ -68,6 +68,7 @@ class Emotions:
             gasp = blend(speech({"oh": 0.6})).shape
             controls["surprised"] = Control(Shape.total([gasp, closed.shape.times(-0.12)]))
         mouth, lids = _regions(mesh, opened.shape, closed.shape)
+        rest = 1 - mouth - lids
         for name, control in controls.items():
             changes = control.changes
             of_mouth = {key: changes[key] for key in changes.keys() & opened.changes.keys()}
@@ -79,7 +80,7 @@ class Emotions:
             self._presets[name] = _Preset(
                 control.part(mouth, of_mouth),
                 control.part(lids, of_lids),
-                control.part(1 - mouth - lids, others),
+                control.part(rest, others),
                 *((1.0, 1.0) if blocks else _gape_and_clash(control.shape, opened.shape)),
             )
 

@@ -8,7 +8,7 @@ import numpy as np
 from avatar.pose import BLENDSHAPES, Gaze, Head, Pose
 from avatar.rigs.model.body.humanoid import Bones
 from avatar.rigs.model.body.skeleton import Turns
-from avatar.rigs.model.face.controls import Catalogue, Changes, Control, Weights
+from avatar.rigs.model.face.controls import Catalogue, Changes, Control, Weights, blend
 from avatar.rigs.model.face.emotions import Emotions
 from avatar.rigs.model.face.eyes import Eyes
 from avatar.rigs.model.face.names import EMOTIONS, LOOKS, STEMS
@@ -55,6 +55,7 @@ class Face:
         self.arkit = [name for name in BLENDSHAPES if name in shapes]
         self._speech = Speech(catalogue, shapes, mesh, mapped=bool(mapping.visemes))
         self.mouth = self._speech.mouth
+        self.opened = blend(self._speech({"aa": 1.0})).shape
         self._jaw = None if self._speech.kind else bones.get("jaw")
         self._eyes = Eyes(look_at, bones, shapes, mesh)
         lids = _BLINKS if any(name in shapes for name in _BLINKS) else _SQUINTS

@@ -26,9 +26,11 @@ class Document:
         self._spent: Counter[str] = Counter()
         self._buffers: dict[int, memoryview] = {}
         self._views: dict[int, memoryview] = {}
-        text, self._binary = _split(self._read(path, "it", "Check the path."))
-        within("bytes of JSON", len(text))
-        self.gltf = Gltf.model_validate_json(bytes(text).removeprefix(BOM_UTF8))
+        chunk, self._binary = _split(self._read(path, "it", "Check the path."))
+        text = bytes(chunk).removeprefix(BOM_UTF8)
+        within("JSON objects", text.count(b"{"))
+        within("JSON values", text.count(b","))
+        self.gltf = Gltf.model_validate_json(text)
         if not self.gltf.asset.version.startswith("2."):
             raise ModelError("it is not glTF 2.0", "Export it as glTF 2.0.")
         for name in self.gltf.extensions_required:

@@ -30,6 +30,18 @@ class Tree:
     def checked(self, node: int) -> int:
         return pick(range(self.root), node, "node")
 
+    def add(self, name: str, position: Array) -> int:
+        """A node that is not the file's, as a child of the root."""
+        node, matrix = len(self.names), np.eye(4)
+        matrix[:3, 3] = position
+        self.names.append(name)
+        self.parents.append(self.root)
+        self.children.append([])
+        self.children[self.root].append(node)
+        self.order.append(node)
+        self.world = np.concatenate([self.world, matrix[None]])
+        return node
+
     def below(self, node: int) -> list[int]:
         """The node and its descendants, parents first."""
         found = [node]

@@ -1,10 +1,13 @@
 """The parts of glTF's JSON that are read. Names and defaults are the specification's."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 from pydantic.alias_generators import to_camel
 
+Item = TypeVar("Item")
+# Stopping at the first fault keeps a list of a million faults quick to refuse.
+Many = Annotated[list[Item], Field(fail_fast=True)]
 Number = Annotated[float, Field(ge=-1e12, le=1e12)]
 Count = Annotated[int, Field(ge=0, lt=2**32)]
 # Unity's exporters write -1 for "none".
@@ -88,32 +91,32 @@ class Primitive(Extensible):
     indices: MaybeIndex = None
     material: MaybeIndex = None
     mode: int = 4
-    targets: list[Target] = Field(default_factory=list)
+    targets: Many[Target] = Field(default_factory=list)
 
 
 class Mesh(Extensible):
-    primitives: list[Primitive]
-    weights: list[Number] = Field(default_factory=list)
+    primitives: Many[Primitive]
+    weights: Many[Number] = Field(default_factory=list)
 
 
 class Node(Extensible):
-    children: list[Count] = Field(default_factory=list)
+    children: Many[Count] = Field(default_factory=list)
     mesh: MaybeIndex = None
     skin: MaybeIndex = None
     matrix: Annotated[list[Number], Field(min_length=16, max_length=16)] | None = None
     translation: Vec3 = (0, 0, 0)
     rotation: Vec4 = (0, 0, 0, 1)
     scale: Vec3 = (1, 1, 1)
-    weights: list[Number] = Field(default_factory=list)
+    weights: Many[Number] = Field(default_factory=list)
 
 
 class Skin(Schema):
-    joints: list[Count]
+    joints: Many[Count]
     inverse_bind_matrices: MaybeIndex = None
 
 
 class Scene(Schema):
-    nodes: list[Count] = Field(default_factory=list)
+    nodes: Many[Count] = Field(default_factory=list)
 
 
 class Image(Schema):
@@ -135,7 +138,10 @@ class Texture(Extensible):
 
 class TextureTransform(Schema):
     offset: Vec2 = (0, 0)
-    rotation: Number = 0
+    rotation: Item = TypeVar("Item")
+# Stopping at the first fault keeps a list of a million faults quick to refuse.
+Many = Annotated[list[Item], Field(fail_fast=True)]
+Number = 0
     scale: Vec2 = (1, 1)
     tex_coord: MaybeIndex = None
 
@@ -143,15 +149,27 @@ class TextureTransform(Schema):
 class TextureInfo(Extensible):
     index: MaybeIndex = None
     tex_coord: MaybeIndex = 0
-    scale: Number = 1
-    strength: Number = 1
+    scale: Item = TypeVar("Item")
+# Stopping at the first fault keeps a list of a million faults quick to refuse.
+Many = Annotated[list[Item], Field(fail_fast=True)]
+Number = 1
+    strength: Item = TypeVar("Item")
+# Stopping at the first fault keeps a list of a million faults quick to refuse.
+Many = Annotated[list[Item], Field(fail_fast=True)]
+Number = 1
 
 
 class MetallicRoughness(Schema):
     base_color_factor: Vec4 = (1, 1, 1, 1)
     base_color_texture: TextureInfo | None = None
-    metallic_factor: Number = 1
-    roughness_factor: Number = 1
+    metallic_factor: Item = TypeVar("Item")
+# Stopping at the first fault keeps a list of a million faults quick to refuse.
+Many = Annotated[list[Item], Field(fail_fast=True)]
+Number = 1
+    roughness_factor: Item = TypeVar("Item")
+# Stopping at the first fault keeps a list of a million faults quick to refuse.
+Many = Annotated[list[Item], Field(fail_fast=True)]
+Number = 1
     metallic_roughness_texture: TextureInfo | None = None
 
 
@@ -160,10 +178,19 @@ class MaterialExtension(Schema):
 
     diffuse_factor: Vec4 = (1, 1, 1, 1)
     diffuse_texture: TextureInfo | None = None
-    glossiness_factor: Number = 1
-    emissive_strength: Number = 1
+    glossiness_factor: Item = TypeVar("Item")
+# Stopping at the first fault keeps a list of a million faults quick to refuse.
+Many = Annotated[list[Item], Field(fail_fast=True)]
+Number = 1
+    emissive_strength: Item = TypeVar("Item")
+# Stopping at the first fault keeps a list of a million faults quick to refuse.
+Many = Annotated[list[Item], Field(fail_fast=True)]
+Number = 1
     specular_factor: Number | Vec3 = 1
-    transmission_factor: Number = 0
+    transmission_factor: Item = TypeVar("Item")
+# Stopping at the first fault keeps a list of a million faults quick to refuse.
+Many = Annotated[list[Item], Field(fail_fast=True)]
+Number = 0
 
 
 class Material(Extensible):
@@ -173,7 +200,10 @@ class Material(Extensible):
     emissive_texture: TextureInfo | None = None
     emissive_factor: Vec3 = (0, 0, 0)
     alpha_mode: Literal["OPAQUE", "MASK", "BLEND"] = "OPAQUE"
-    alpha_cutoff: Number = 0.5
+    alpha_cutoff: Item = TypeVar("Item")
+# Stopping at the first fault keeps a list of a million faults quick to refuse.
+Many = Annotated[list[Item], Field(fail_fast=True)]
+Number = 0.5
     double_sided: bool = False
 
 
@@ -185,17 +215,17 @@ class Asset(Extensible):
 
 class Gltf(Extensible):
     asset: Asset
-    extensions_used: list[str] = Field(default_factory=list)
-    extensions_required: list[str] = Field(default_factory=list)
+    extensions_used: Many[str] = Field(default_factory=list)
+    extensions_required: Many[str] = Field(default_factory=list)
     scene: MaybeIndex = None
-    scenes: list[Scene] = Field(default_factory=list)
-    nodes: list[Node] = Field(default_factory=list)
-    meshes: list[Mesh] = Field(default_factory=list)
-    skins: list[Skin] = Field(default_factory=list)
-    accessors: list[Accessor] = Field(default_factory=list)
-    buffer_views: list[BufferView] = Field(default_factory=list)
-    buffers: list[Buffer] = Field(default_factory=list)
-    materials: list[Material] = Field(default_factory=list)
-    textures: list[Texture] = Field(default_factory=list)
-    images: list[Image] = Field(default_factory=list)
-    samplers: list[Sampler] = Field(default_factory=list)
+    scenes: Many[Scene] = Field(default_factory=list)
+    nodes: Many[Node] = Field(default_factory=list)
+    meshes: Many[Mesh] = Field(default_factory=list)
+    skins: Many[Skin] = Field(default_factory=list)
+    accessors: Many[Accessor] = Field(default_factory=list)
+    buffer_views: Many[BufferView] = Field(default_factory=list)
+    buffers: Many[Buffer] = Field(default_factory=list)
+    materials: Many[Material] = Field(default_factory=list)
+    textures: Many[Texture] = Field(default_factory=list)
+    images: Many[Image] = Field(default_factory=list)
+    samplers: Many[Sampler] = Field(default_factory=list)

@@ -1,7 +1,7 @@
 """Which triangles are drawn, and in what order."""
 
 from collections import defaultdict
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, cast
 
 import numpy as np
 
@@ -16,7 +16,7 @@ Coverage = Literal["OPAQUE", "MASK", "BLEND"]
 
 _MARGIN = 0.2  # of the frame's height: how far outside it a triangle may be and still swing in
 _MATCAP_SPAN = 256
-_DEPTH_STEPS = 60  # in the frame's height
+_DEPTH_STEPS = 120  # in the frame's height
 
 
 class Batch(NamedTuple):
@@ -71,13 +71,14 @@ def batches(
     for index, triangles in groups.items():
         material = model.materials[index]
         solid, empty = _alpha_extremes(model, material, triangles, surveys)
-        if material.alpha_mode == "BLEND":
-            found.append(Batch(index, "BLEND", triangles[~empty]))
+        if material.alpha_mode == "BLEND" and material.shading == "toon":
+            found.append(Batch(index, "BLEND", triangles[~empty]))  # in the order of its author
             continue
-        nearest_first = np.round(depths[triangles].mean(1) * -_DEPTH_STEPS).argsort(kind="stable")
-        triangles, solid, empty = (rows[nearest_first] for rows in (triangles, solid, empty))
-        found.append(Batch(index, "OPAQUE", triangles[solid]))
-        found.append(Batch(index, "MASK", triangles[~solid & ~empty]))
+        # Exporters mark whole bodies as blended. Drawn that way, they would show their insides.
+        for coverage, chosen in (("OPAQUE", solid), (material.alpha_mode, ~solid & ~empty)):
+            steps = np.round(depths[triangles[chosen]].mean(1) * _DEPTH_STEPS)
+            ranks = (steps if coverage == "BLEND" else -steps).argsort(kind="stable")
+            found.append(Batch(index, cast(Coverage, coverage), triangles[chosen][ranks]))
 
     def order(batch: Batch) -> tuple[bool, bool, int, float]:
         material, depth = model.materials[batch.material], float(depths[batch.triangles].mean())
@@ -100,8 +101,9 @@ def _alpha_extremes(
         return everything, ~everything
     if material.animated or (model.mesh.colours[triangles, 3] < 1).any():
         return ~everything, ~everything
-    cutoff = material.factors["cutoff"][0] if material.alpha_mode == "MASK" else 0.004
-    cutoff /= max(material.factors["base_colour"][3], TINY)
+    cutoff, factor = material.factors["cutoff"][0], max(material.factors["base_colour"][3], TINY)
+    solid, empty = (cutoff, cutoff) if material.alpha_mode == "MASK" else (0.995, 0.004)
     if (base := material.textures.get("base")) is None:
-        return everything & (cutoff <= 1), everything & (cutoff > 1)
-    return surveys[base.picture].sides_of(cutoff, base.placement.apply(model.mesh.uvs[triangles]))
+        return everything & (factor >= solid), everything & (factor < empty)
+    uvs = base.placement.apply(model.mesh.uvs[triangles])
+    return surveys[base.picture].alpha_beyond(solid / factor, empty / factor, uvs)

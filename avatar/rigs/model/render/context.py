@@ -41,6 +41,8 @@ class Graphics:
         return self._programs[name, header]
 
     def release(self) -> None:
+        # A driver frees a context only once it is no longer current.
+        self.gl.__exit__(None, None, None)
         self.gl.release()
 
 

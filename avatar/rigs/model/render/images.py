@@ -64,8 +64,8 @@ class Survey:
         columns, rows = (self._cropped(uvs) % 1 * size).astype(int).clip(0, size - 1).T
         return np.asarray(self.greens[rows, columns] / 255)
 
-    def sides_of(self, cutoff: float, triangles: Array) -> tuple[Array, Array]:
-        """Which triangles of coordinates have alpha wholly above `cutoff`, and wholly below."""
+    def alpha_beyond(self, solid: float, empty: float, triangles: Array) -> tuple[Array, Array]:
+        """Which triangles of coordinates are wholly `solid` or more, and wholly below `empty`."""
         size, uvs = np.array(self.alphas.shape[:0:-1]), self._cropped(triangles)
         low, high = uvs.min(1), uvs.max(1)
         wraps = (low < -0.001) | (high > 1.001)
@@ -78,7 +78,7 @@ class Survey:
             return np.asarray(inside == 0)
 
         least, most = self.alphas / 255
-        return none_of(least < cutoff), none_of(most >= cutoff)
+        return none_of(least < solid), none_of(most >= empty)
 
     def _cropped(self, uvs: Array) -> Array:
         return np.asarray(uvs * self.window[:2] + self.window[2:])

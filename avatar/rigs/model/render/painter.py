@@ -98,7 +98,7 @@ class Painter:
         gl.cull_face = "front" if brush.outline else "back"
         gl.depth_func = "<" if fringe or brush.outline else "<="
         self._cover_by_alpha(brush.layer == "MASK")
-        canvas.write_depth(brush.material.writes_depth and not fringe)
+        canvas.write_depth(not brush.blended or (brush.material.writes_depth and not fringe))
 
     def _cover_by_alpha(self, enabled: bool) -> None:
         gl = self._graphics.gl

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import Field
 
 from avatar.rigs.model.gltf.nodes import Tree
-from avatar.rigs.model.gltf.schema import Count, Gltf, MaybeIndex, Number, Schema, Vec3
+from avatar.rigs.model.gltf.schema import Count, Gltf, Many, MaybeIndex, Number, Schema, Vec3
 from avatar.rigs.model.limits import within
 from avatar.rigs.model.vrm import schema
 from avatar.rigs.model.vrm.legacy_materials import UnityMaterial, linear, uv_transform
@@ -38,7 +38,7 @@ class _Bone(schema.HumanBone):
 
 
 class _Humanoid(Schema):
-    human_bones: list[_Bone] = Field(default_factory=list)
+    human_bones: Many[_Bone] = Field(default_factory=list)
 
 
 class _Bind(Schema):
@@ -50,19 +50,19 @@ class _Bind(Schema):
 class _MaterialValue(Schema):
     material_name: str = ""
     property_name: str = ""
-    target_value: list[Number] = Field(default_factory=list)
+    target_value: Many[Number] = Field(default_factory=list)
 
 
 class _Group(Schema):
     name: str = ""
     preset_name: str = ""
-    binds: list[_Bind] = Field(default_factory=list)
-    material_values: list[_MaterialValue] = Field(default_factory=list)
+    binds: Many[_Bind] = Field(default_factory=list)
+    material_values: Many[_MaterialValue] = Field(default_factory=list)
     is_binary: bool = False
 
 
 class _BlendShapes(Schema):
-    blend_shape_groups: list[_Group] = Field(default_factory=list)
+    blend_shape_groups: Many[_Group] = Field(default_factory=list)
 
 
 class _Curve(Schema):
@@ -88,7 +88,7 @@ class _Sphere(Schema):
 
 class _Colliders(Schema):
     node: MaybeIndex = None
-    colliders: list[_Sphere] = Field(default_factory=list)
+    colliders: Many[_Sphere] = Field(default_factory=list)
 
 
 class _BoneGroup(Schema):
@@ -98,13 +98,13 @@ class _BoneGroup(Schema):
     drag_force: Number = 0.4
     hit_radius: Number = 0
     center: MaybeIndex = None
-    bones: list[MaybeIndex] = Field(default_factory=list)
-    collider_groups: list[MaybeIndex] = Field(default_factory=list)
+    bones: Many[MaybeIndex] = Field(default_factory=list)
+    collider_groups: Many[MaybeIndex] = Field(default_factory=list)
 
 
 class _Secondary(Schema):
-    bone_groups: list[_BoneGroup] = Field(default_factory=list)
-    collider_groups: list[_Colliders] = Field(default_factory=list)
+    bone_groups: Many[_BoneGroup] = Field(default_factory=list)
+    collider_groups: Many[_Colliders] = Field(default_factory=list)
 
 
 class _Vrm(Schema):
@@ -113,7 +113,7 @@ class _Vrm(Schema):
     blend_shape_master: _BlendShapes = Field(default_factory=_BlendShapes)
     first_person: _FirstPerson = Field(default_factory=_FirstPerson)
     secondary_animation: _Secondary = Field(default_factory=_Secondary)
-    material_properties: list[UnityMaterial] = Field(default_factory=list)
+    material_properties: Many[UnityMaterial] = Field(default_factory=list)
 
 
 def upgrade(gltf: Gltf, tree: Tree) -> schema.Vrm:

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from avatar.rigs.model.gltf.schema import Count, MaybeIndex, Number, Schema, Vec2, Vec3, Vec4
+from avatar.rigs.model.gltf.schema import Count, Many, MaybeIndex, Number, Schema, Vec2, Vec3, Vec4
 
 Override = Literal["none", "block", "blend"]
 
@@ -37,9 +37,9 @@ class TextureBind(Schema):
 
 class Expression(Schema):
     is_binary: bool = False
-    morph_target_binds: list[MorphBind] = Field(default_factory=list)
-    material_color_binds: list[ColourBind] = Field(default_factory=list)
-    texture_transform_binds: list[TextureBind] = Field(default_factory=list)
+    morph_target_binds: Many[MorphBind] = Field(default_factory=list)
+    material_color_binds: Many[ColourBind] = Field(default_factory=list)
+    texture_transform_binds: Many[TextureBind] = Field(default_factory=list)
     override_blink: Override = "none"
     override_look_at: Override = "none"
     override_mouth: Override = "none"
@@ -77,7 +77,7 @@ class Collider(Schema):
 
 
 class ColliderGroup(Schema):
-    colliders: list[Count] = Field(default_factory=list)
+    colliders: Many[Count] = Field(default_factory=list)
 
 
 class SpringJoint(Schema):
@@ -92,15 +92,15 @@ class SpringJoint(Schema):
 class Spring(Schema):
     """Each joint swings the next. A lone joint swings a short tail of its own, as in VRM 0.x."""
 
-    joints: list[SpringJoint] = Field(default_factory=list)
-    collider_groups: list[Count] = Field(default_factory=list)
+    joints: Many[SpringJoint] = Field(default_factory=list)
+    collider_groups: Many[Count] = Field(default_factory=list)
     center: MaybeIndex = None
 
 
 class SpringBones(Schema):
-    colliders: list[Collider] = Field(default_factory=list)
-    collider_groups: list[ColliderGroup] = Field(default_factory=list)
-    springs: list[Spring] = Field(default_factory=list)
+    colliders: Many[Collider] = Field(default_factory=list)
+    collider_groups: Many[ColliderGroup] = Field(default_factory=list)
+    springs: Many[Spring] = Field(default_factory=list)
 
 
 class Constraint(Schema):
