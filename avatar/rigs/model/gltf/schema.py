@@ -138,10 +138,7 @@ class Texture(Extensible):
 
 class TextureTransform(Schema):
     offset: Vec2 = (0, 0)
-    rotation: Item = TypeVar("Item")
-# Stopping at the first fault keeps a list of a million faults quick to refuse.
-Many = Annotated[list[Item], Field(fail_fast=True)]
-Number = 0
+    rotation: Number = 0
     scale: Vec2 = (1, 1)
     tex_coord: MaybeIndex = None
 
@@ -149,27 +146,15 @@ Number = 0
 class TextureInfo(Extensible):
     index: MaybeIndex = None
     tex_coord: MaybeIndex = 0
-    scale: Item = TypeVar("Item")
-# Stopping at the first fault keeps a list of a million faults quick to refuse.
-Many = Annotated[list[Item], Field(fail_fast=True)]
-Number = 1
-    strength: Item = TypeVar("Item")
-# Stopping at the first fault keeps a list of a million faults quick to refuse.
-Many = Annotated[list[Item], Field(fail_fast=True)]
-Number = 1
+    scale: Number = 1
+    strength: Number = 1
 
 
 class MetallicRoughness(Schema):
     base_color_factor: Vec4 = (1, 1, 1, 1)
     base_color_texture: TextureInfo | None = None
-    metallic_factor: Item = TypeVar("Item")
-# Stopping at the first fault keeps a list of a million faults quick to refuse.
-Many = Annotated[list[Item], Field(fail_fast=True)]
-Number = 1
-    roughness_factor: Item = TypeVar("Item")
-# Stopping at the first fault keeps a list of a million faults quick to refuse.
-Many = Annotated[list[Item], Field(fail_fast=True)]
-Number = 1
+    metallic_factor: Number = 1
+    roughness_factor: Number = 1
     metallic_roughness_texture: TextureInfo | None = None
 
 
@@ -178,19 +163,10 @@ class MaterialExtension(Schema):
 
     diffuse_factor: Vec4 = (1, 1, 1, 1)
     diffuse_texture: TextureInfo | None = None
-    glossiness_factor: Item = TypeVar("Item")
-# Stopping at the first fault keeps a list of a million faults quick to refuse.
-Many = Annotated[list[Item], Field(fail_fast=True)]
-Number = 1
-    emissive_strength: Item = TypeVar("Item")
-# Stopping at the first fault keeps a list of a million faults quick to refuse.
-Many = Annotated[list[Item], Field(fail_fast=True)]
-Number = 1
+    glossiness_factor: Number = 1
+    emissive_strength: Number = 1
     specular_factor: Number | Vec3 = 1
-    transmission_factor: Item = TypeVar("Item")
-# Stopping at the first fault keeps a list of a million faults quick to refuse.
-Many = Annotated[list[Item], Field(fail_fast=True)]
-Number = 0
+    transmission_factor: Number = 0
 
 
 class Material(Extensible):
@@ -200,10 +176,7 @@ class Material(Extensible):
     emissive_texture: TextureInfo | None = None
     emissive_factor: Vec3 = (0, 0, 0)
     alpha_mode: Literal["OPAQUE", "MASK", "BLEND"] = "OPAQUE"
-    alpha_cutoff: Item = TypeVar("Item")
-# Stopping at the first fault keeps a list of a million faults quick to refuse.
-Many = Annotated[list[Item], Field(fail_fast=True)]
-Number = 0.5
+    alpha_cutoff: Number = 0.5
     double_sided: bool = False
 
 
