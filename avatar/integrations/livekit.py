@@ -33,7 +33,7 @@ class AvatarGenerator(VideoGenerator):
     """Video for the agent's voice. `options` are those of `Face`, which is `self.face`."""
 
     def __init__(self, character: str | Path = DEFAULT_CHARACTER, **options: Any) -> None:
-        defaults = {"size": (512, 512), "rate": 24_000, "real_time": True}
+        defaults: dict[str, Any] = {"size": (512, 512), "rate": 24_000, "real_time": True}
         self.face = Face(character, **defaults | options)
         self.options = AvatarOptions(*self.face.size, float(self.face.fps), self.face.rate, 1)
         self.words: TextOutput = _Words(self.face)

@@ -46,7 +46,8 @@ class AvatarProcessor(FrameProcessor):
 
     def __init__(self, character: str | Path = DEFAULT_CHARACTER, **options: Any) -> None:
         super().__init__()
-        self.face = Face(character, **{"size": (512, 512), "real_time": True} | options)
+        defaults: dict[str, Any] = {"size": (512, 512), "real_time": True}
+        self.face = Face(character, **defaults | options)
         self._held: deque[tuple[float, Frame]] = deque()
         self._releasing = asyncio.Lock()
         self._shown = 0.0  # the time of the last picture

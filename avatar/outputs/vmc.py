@@ -60,7 +60,8 @@ class VmcOutput(Output):
                 f"Cannot find the VMC host {address[0]!r}. Check its name, or give its IP address."
             ) from error
         # Receivers listen on IPv4, and `localhost` often resolves to IPv6 first.
-        self._family, *_, self._address = min(found, key=lambda entry: entry[0] != socket.AF_INET)
+        found.sort(key=lambda entry: entry[0] != socket.AF_INET)
+        self._family, _, _, _, self._address = found[0]
         self._shapes = shapes
         self._warned = False
 

@@ -85,7 +85,7 @@ class Visit:
                 CONNECT_S, lambda: self.end("The video could not connect.", failed=True)
             )
             stack.callback(patience.cancel)
-            waiting = asyncio.ensure_future(connected.wait())
+            waiting: asyncio.Future[Any] = asyncio.ensure_future(connected.wait())
             stack.callback(waiting.cancel)
             await asyncio.wait([waiting, self._farewell], return_when=asyncio.FIRST_COMPLETED)
             if not self._farewell.done():
