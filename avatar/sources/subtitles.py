@@ -3,6 +3,7 @@
 import html
 import json
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
@@ -18,12 +19,14 @@ from avatar.timeline import Event
 
 MAX_MB = 20
 MAX_WORDS = 200_000  # about twenty hours of speech
+MAX_CUES = 50_000
 _MAX_CUE = 20_000  # characters
 _SENTENCE_WORDS = 24
 _FORMATS = "SRT, WebVTT or Whisper's JSON"
 
 # Tags, styling, descriptions of sounds and notes of music.
 _UNSPOKEN = re.compile(r"</?[\w:.][^<>]{0,200}>|\{\\[^{}]{0,200}\}|\[[^\[\]]{0,200}\]|[♪♫]")
+_BEFORE_TIMING = re.compile(r"\n(?=.*-->)(?=.*\d:\d\d)")
 _SPEAKER = re.compile(r"^(?:-|>>)? *(?:[A-Z][A-Z ]{1,20}: )?")
 
 
@@ -60,9 +63,10 @@ def read_transcript(path: str | Path) -> list[Event]:
 def _subtitle_cues(text: str, path: Path) -> Iterator[_Span]:
     kind = "vtt" if text.lstrip().startswith("WEBVTT") else "srt"
     earlier: list[str] = []
-    for block in re.split(r"\n(?=[^\n]*-->)", text):
-        if "-->" not in block:
-            continue
+    blocks = _BEFORE_TIMING.split(f"\n{text}")[1:]
+    if len(blocks) > MAX_CUES:
+        raise AvatarError(f"{path} has over {MAX_CUES:,} cues. Render it in parts.")
+    for block in blocks:
         # pysubs2 would take the notes and names between cues, and inline times, for part of a cue.
         timing, _, body = block.partition("\n")
         if len(block) > _MAX_CUE:
@@ -135,7 +139,7 @@ def _whisper_span(entry: object) -> _Span | None:
 
 def _words(cue: _Span) -> Iterator[_Span]:
     """The cue's time, shared among its words by their length."""
-    words = cue.text.split(maxsplit=MAX_WORDS)
+    words = unicodedata.normalize("NFC", cue.text).split(maxsplit=MAX_WORDS)
     start = max(cue.start, 0.0)
     pace = max(cue.end - start, 0.0) / max(1, sum(len(word) + 1 for word in words))
     for index, word in enumerate(words):

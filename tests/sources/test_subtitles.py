@@ -118,6 +118,10 @@ def test_whispers_word_times_are_kept(read):
         assert [event.at for event in read(json.dumps(result))] == [1, 1.9]
 
 
+def test_an_arrow_in_the_words_is_no_timing(read):
+    assert read(SRT.replace("my dog", "-->"))[5].payload["delta"] == " -->"
+
+
 def test_a_sentence_runs_on_across_cues(read):
     text = SRT.replace("job!", "job,").replace("00:00:04", "00:00:02")
     assert read(text)[0].payload["upcoming"].endswith("died at 14.")
@@ -134,8 +138,9 @@ def test_a_sentence_runs_on_across_cues(read):
         ('{"segments": [{"text": "Hi", "start": NaN, "end": 1}]}', "Segment 1"),
         (SRT.replace("00:00:04,000", "four"), "four -->"),
         (SRT + "word " * 10_000, "Split it"),
+        ("00:00:01,000 --> 00:00:02,000\n" * 50_001, "in parts"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_bad_file_gets_its_cause(read, text, cause):
     with pytest.raises(AvatarError, match=cause):

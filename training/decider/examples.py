@@ -22,6 +22,8 @@ class Example:
 
 def epoch(lines: Sequence[Line], rng: random.Random) -> Iterator[Example]:
     spoken_by = {d: [line for line in lines if line.direction in (d, "any")] for d in DIRECTIONS}
+    plain = [line for line in lines if _is_neutral(line) and line.text.endswith((".", "?"))]
+    plain = [line for line in plain if line.text.isascii()]
     for line in lines:
         # The agent says a user's kind of line only when it narrates, so that is the rarer case.
         anyone: Direction = "input" if rng.random() < 0.75 else "output"
@@ -37,6 +39,10 @@ def epoch(lines: Sequence[Line], rng: random.Random) -> Iterator[Example]:
             # English after another language, or after half a sentence, is too rare to learn.
             if earlier.text.isascii() and earlier.text.endswith((".", "!", "?")):
                 yield _as_heard(_after(earlier, latest), rng)
+        if rng.random() < 0.05 and line.text.isascii():
+            run_on = " ".join(each.text for each in rng.sample(plain, rng.randint(1, 3)))
+            example = _after(line, Example(direction, run_on, replace(line, **_NEUTRAL)))
+            yield replace(example, text=unpunctuated(example.text))
 
 
 def _is_neutral(line: Line) -> bool:

@@ -11,6 +11,7 @@ import torch
 from torch.nn import functional
 
 from avatar.deciders.encoder import Encoder
+from avatar.deciders.steady import SMILES
 from avatar.resources import asset
 from avatar.vocabulary import Vocabulary
 from training.decider.corpus import DATA, read_lines, score
@@ -25,8 +26,10 @@ LABELS = {
     "gesture": list(_BUILT_IN.gestures),
     "age": ["fresh", "stale"],
 }
+_SMILES = [LABELS["expression"].index(name) for name in SMILES]
 _LOSS_WEIGHTS = {"expression": 1.0, "intensity": 0.2, "gesture": 0.2, "age": 0.3}
 _SMOOTHING = 0.03
+_SMILE_PENALTY = 1.0  # a smile at bad news is the worst mistake, so it costs extra
 _BATCH = 32
 _RATES = (2e-3, 5e-3)  # adapter, heads
 
@@ -72,6 +75,9 @@ def _loss(network: Network, batch: Batch) -> torch.Tensor:
         )
         for question, weight in _LOSS_WEIGHTS.items()
     ]
+    bad_news = torch.tensor([example.line.is_bad_news for _, example in batch])
+    smiling = logits["expression"].softmax(1)[bad_news][:, _SMILES].sum(1)
+    losses.append(-_SMILE_PENALTY * torch.log1p(-0.99 * smiling).sum())
     return torch.stack(losses).sum() / _BATCH
 
 
@@ -119,7 +125,7 @@ def train(epochs: int, folder: Path) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(usage=__doc__)
-    parser.add_argument("--epochs", type=int, default=6)
+    parser.add_argument("--epochs", type=int, default=5)
     parser.add_argument("-o", "--output", type=Path, default=asset("decider"))
     arguments = parser.parse_args()
     train(arguments.epochs, arguments.output)
