@@ -32,8 +32,8 @@ from avatar.timeline import (
 )
 from avatar.vocabulary import NO_GESTURE, Vocabulary
 
-# In real time the user's sound arrives after its frame has gone, so frames carry it this late.
-_USER_AUDIO_DELAY_S = 0.2
+# Live, the user's sound arrives after its frame has gone, so frames carry it a little late.
+_USER_JITTER_S, _MAX_USER_DELAY_S = 0.1, 0.5
 _CLOSING_S = 0.2  # after the last sound, for the mouth to shut
 
 
@@ -73,7 +73,7 @@ class Face:
         }
         self._decoders = {direction: PcmDecoder() for direction in DIRECTIONS}
         self._audio = {direction: SoundQueue(rate) for direction in DIRECTIONS}
-        self._delays = {"input": _USER_AUDIO_DELAY_S if real_time else 0.0, "output": 0.0}
+        self._user_delay = 0.0
         self._delta_ids = itertools.count()
         self._index = 0
         self._drawn: tuple[Pose, Pixels] | None = None
@@ -199,14 +199,20 @@ class Face:
             self._engine.feed(event)
 
     def _queue(self, sound: Sound) -> float:
-        audio, delay = self._audio[sound.direction], self._delays[sound.direction]
+        audio = self._audio[sound.direction]
+        handed_out = audio.position / self.rate
         at = sound.at
         if at is None:
             at = self._engine.tracks[sound.direction].free_from
             if sound.direction == "output":
-                at = max(at, audio.position / self.rate)
+                at = max(at, handed_out)
         self._engine.feed(replace(sound, at=at))
         if len(sound.samples):
+            delay = 0.0
+            if sound.direction == "input":
+                if at + self._user_delay < handed_out:
+                    self._user_delay = min(handed_out - at + _USER_JITTER_S, _MAX_USER_DELAY_S)
+                delay = self._user_delay
             audio.add(sound.samples, sound.rate, at + delay)
         return at
 

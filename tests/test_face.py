@@ -89,6 +89,15 @@ def test_skipped_frames_lose_no_sound():
     np.testing.assert_array_equal(sound_of(frames)[:RATE], speech(1))
 
 
+def test_the_users_sound_is_kept_whole_though_it_comes_after_its_frame():
+    face, frames = small_face(fps=50), []
+    for piece in speech(1, voice="user").reshape(50, -1):
+        frames.append(face.frame())
+        face.hear(piece, RATE)
+    heard = np.concatenate([frame.user_audio for frame in [*frames, *face.frames()]])
+    np.testing.assert_array_equal(np.trim_zeros(heard), np.trim_zeros(speech(1, voice="user")))
+
+
 def test_kept_pixels_are_not_drawn_over():
     face = small_face()
     first = face.frame().pixels
