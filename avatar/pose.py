@@ -111,3 +111,19 @@ _VISEME_SHAPES = {
         "ou": {"jawOpen": 0.14, "mouthFunnel": 0.35, "mouthPucker": 0.85},
     }.items()
 }
+
+# Speech for whatever has only the five vowels of a VRM.
+VOWELS = ("aa", "E", "ih", "oh", "ou")
+AS_VOWELS: dict[str, dict[str, float]] = {
+    "sil": {},
+    "PP": {},
+    "FF": {"ih": 0.25},
+    "TH": {"E": 0.3, "aa": 0.1},
+    "DD": {"ih": 0.35, "aa": 0.15},
+    "kk": {"ih": 0.25, "aa": 0.25},
+    "CH": {"ih": 0.4, "ou": 0.45},
+    "SS": {"ih": 0.65},
+    "nn": {"ih": 0.25, "aa": 0.15},
+    "RR": {"ou": 0.55, "aa": 0.1},
+    **{vowel: {vowel: 0.9} for vowel in VOWELS},
+}

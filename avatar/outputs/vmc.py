@@ -13,7 +13,7 @@ from pythonosc.osc_message_builder import build_msg
 
 from avatar.errors import AvatarError
 from avatar.outputs import Frame, Output
-from avatar.pose import BLENDSHAPES, Pose
+from avatar.pose import AS_VOWELS, BLENDSHAPES, VOWELS, Pose
 
 log = logging.getLogger(__name__)
 
@@ -26,11 +26,8 @@ _ARM_DEGREES = 72.0  # down from the T-pose
 
 # The protocol asks for VRM 0.x's preset names, whatever the model's version.
 _VOWELS = {
-    "A": {"aa": 1.0, "kk": 0.3, "DD": 0.2, "nn": 0.2, "TH": 0.25},
-    "I": {"ih": 1.0, "SS": 0.5, "CH": 0.3, "DD": 0.2, "FF": 0.15},
-    "U": {"ou": 1.0, "RR": 0.5, "CH": 0.4},
-    "E": {"E": 1.0, "kk": 0.2},
-    "O": {"oh": 1.0},
+    preset: {viseme: vowels.get(vowel, 0.0) for viseme, vowels in AS_VOWELS.items()}
+    for preset, vowel in zip("AEIOU", VOWELS, strict=True)
 }
 _EMOTIONS = {
     "Joy": {"happy": 0.5, "amused": 0.5},  # in full it shuts most models' eyes

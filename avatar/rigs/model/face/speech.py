@@ -3,25 +3,11 @@
 from collections import defaultdict
 from collections.abc import Mapping
 
-from avatar.pose import VISEMES, Pose
+from avatar.pose import AS_VOWELS, VISEMES, VOWELS, Pose
 from avatar.rigs.model.face.controls import Catalogue, Control, Weights, blend
 from avatar.rigs.model.face.mouth import Mouth
 from avatar.rigs.model.mesh import Mesh
 
-_VOWELS = ("aa", "E", "ih", "oh", "ou")
-AS_VOWELS: dict[str, dict[str, float]] = {
-    "sil": {},
-    "PP": {},
-    "FF": {"ih": 0.25},
-    "TH": {"E": 0.3, "aa": 0.1},
-    "DD": {"ih": 0.35, "aa": 0.15},
-    "kk": {"ih": 0.25, "aa": 0.25},
-    "CH": {"ih": 0.4, "ou": 0.45},
-    "SS": {"ih": 0.65},
-    "nn": {"ih": 0.25, "aa": 0.15},
-    "RR": {"ou": 0.55, "aa": 0.1},
-    **{vowel: {vowel: 0.9} for vowel in _VOWELS},
-}
 _AS_ARKIT = {viseme: Pose(visemes={viseme: 1.0}).arkit() for viseme in VISEMES}
 _OPENING = {
     v: shapes.get("jawOpen", 0) / _AS_ARKIT["aa"]["jawOpen"] for v, shapes in _AS_ARKIT.items()
@@ -51,7 +37,7 @@ class Speech:
             self.kind = "ARKit shapes"
             for viseme, recipe in _AS_ARKIT.items():
                 self._recipes[viseme] = {shapes[s]: w for s, w in recipe.items() if s in shapes}
-        elif vowels := [vowel for vowel in _VOWELS if vowel in own]:
+        elif vowels := [vowel for vowel in VOWELS if vowel in own]:
             full = len(own) >= 10
             self.kind = "Oculus visemes" if full else "vowels " + ", ".join(vowels)
             for viseme in VISEMES:
