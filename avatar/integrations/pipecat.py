@@ -9,6 +9,7 @@ from collections import deque
 from pathlib import Path
 from typing import Any
 
+from pipecat.audio.utils import is_silence
 from pipecat.frames.frames import (
     CancelFrame,
     EndFrame,
@@ -37,7 +38,10 @@ from avatar.integrations.pacing import Pace
 from avatar.outputs.video import ColourConverter
 from avatar.rigs import DEFAULT_CHARACTER
 
-_MAX_BACKLOG_S = 0.3  # of a stream that never stops, past which its silence is dropped
+# A transport never makes up the time that a stall costs it, so a stream that never stops would
+# fall ever further behind its face. Each silence is cut after this long, which is enough for the
+# transport to see that speech has ended, and the next speech starts in step.
+_KEPT_SILENCE_S = 0.6
 _CLOSING_S = 0.2  # after the last sound, for the mouth to shut
 
 
@@ -52,6 +56,7 @@ class AvatarProcessor(FrameProcessor):
         self._releasing = asyncio.Lock()
         self._shown = 0.0  # the time of the last picture
         self._untitled_from: float | None = None  # the start of the sound since the last words
+        self._silent_s = _KEPT_SILENCE_S
         self._tool_calls: set[str] = set()
         self._showing: asyncio.Task[None] | None = None
         self._ears = Ears(self.face)
@@ -118,8 +123,13 @@ class AvatarProcessor(FrameProcessor):
     def _speak(self, frame: TTSAudioRawFrame | SpeechOutputAudioRawFrame) -> float | None:
         queued_until = self.face.speaks_until
         endless = isinstance(frame, SpeechOutputAudioRawFrame)
-        if endless and queued_until > self._shown + _MAX_BACKLOG_S and not any(frame.audio):
-            return None
+        if not frame.num_frames:
+            return 0.0
+        if endless:
+            silent = is_silence(frame.audio)
+            if silent and self._silent_s >= _KEPT_SILENCE_S:
+                return None
+            self._silent_s = self._silent_s + frame.num_frames / frame.sample_rate if silent else 0
         start = self.face.speak(frame.audio, frame.sample_rate, frame.num_channels)
         if self._untitled_from is None and not endless:
             self._untitled_from = start

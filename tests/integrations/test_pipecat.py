@@ -41,6 +41,7 @@ class Transport(BaseOutputTransport):
         )
         super().__init__(params)
         self.arrived, self.played, self.pictures = [], [], []
+        self.stall_s = 0.0
 
     async def start(self, frame):
         await self.set_transport_ready(frame)
@@ -51,7 +52,8 @@ class Transport(BaseOutputTransport):
 
     async def write_audio_frame(self, frame):
         self.played.append((now(), frame.audio))
-        await asyncio.sleep(frame.num_frames / frame.sample_rate)
+        await asyncio.sleep(frame.num_frames / frame.sample_rate + self.stall_s)
+        self.stall_s = 0.0
         return True
 
     async def write_video_frame(self, frame):
@@ -157,12 +159,14 @@ async def test_the_users_words_reach_the_face_once():
 
 
 @on_fake_time
-async def test_a_stream_that_never_stops_drains_its_delay_in_silence():
-    async with pipeline() as (worker, transport, _):
-        await worker.queue_frames(voice(silence(5, RATE), f.SpeechOutputAudioRawFrame, 0.1))
-        await worker.queue_frames(voice(speech(0.5, RATE), f.SpeechOutputAudioRawFrame, 0.1))
-        sent = now()
-    assert heard_by_user(transport)[0] < sent + 0.6
+async def test_a_stream_that_never_stops_gets_back_in_step_in_its_silences():
+    sentence = [speech(0.5, RATE), silence(2, RATE)]
+    async with pipeline() as (worker, transport, made):
+        transport.stall_s = 0.4
+        for frame in voice(np.concatenate(sentence * 2), f.SpeechOutputAudioRawFrame, 0.1):
+            await worker.queue_frame(frame)
+            await asyncio.sleep(0.1)
+    assert heard_by_user(transport)[-1] == pytest.approx(heard_by_face(made)[-1], abs=0.045)
 
 
 @on_fake_time
