@@ -83,11 +83,14 @@ class Encoder:
 def _find_files() -> list[Path]:
     if folder := os.environ.get(FOLDER_VARIABLE):
         return [Path(folder).expanduser() / name for name in _FILES]
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub.constants import HF_HUB_CACHE
 
-    cached = [try_to_load_from_cache(REPOSITORY, name, revision=REVISION) for name in _FILES]
-    if all(isinstance(path, str) for path in cached):
-        return [Path(str(path)) for path in cached]
+    # The cache's documented layout, which spares importing the hub's client: 8 MB and 0.2 s.
+    snapshot = Path(HF_HUB_CACHE, f"models--{REPOSITORY.replace('/', '--')}", "snapshots", REVISION)
+    if all((snapshot / name).exists() for name in _FILES):
+        return [snapshot / name for name in _FILES]
+    from huggingface_hub import hf_hub_download
+
     logger.info("Fetching the local decider's model, %s (133 MB), once.", REPOSITORY)
     try:
         return [Path(hf_hub_download(REPOSITORY, name, revision=REVISION)) for name in _FILES]

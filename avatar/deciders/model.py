@@ -1,12 +1,12 @@
 """The reaction model: a pretrained encoder, changed by our adapter, under our head."""
 
 import json
+import os
 import threading
 from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
-import onnxruntime
 from numpy.typing import NDArray
 
 from avatar.deciders.encoder import WORDS, Encoder, Floats
@@ -23,6 +23,10 @@ _loading = threading.Lock()
 class Model:
     def __init__(self) -> None:
         self._encoder = encoder = Encoder()
+        # ONNX Runtime reports usage to Microsoft, unless told otherwise before it starts.
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+        import onnxruntime
+
         self._positions = encoder.positions()
         self._embedding = lru_cache(1024)(lambda id_: encoder.tensor(WORDS, range(id_, id_ + 1)))
         # Given as inputs at each run: as initializers they would be held in memory twice.

@@ -5,6 +5,7 @@ import sys
 
 import pytest
 from huggingface_hub import hf_hub_download
+from huggingface_hub.constants import HF_HUB_CACHE
 
 from avatar.deciders.encoder import FOLDER_VARIABLE, MAX_TOKENS, REPOSITORY, REVISION, Encoder
 from avatar.errors import AvatarError
@@ -43,3 +44,14 @@ def test_offline_with_no_model_it_says_how_to_get_one(tmp_path):
     assert result.returncode == 1
     assert f"hf download {REPOSITORY}" in result.stderr
     assert "Traceback" not in result.stderr
+
+
+def test_once_fetched_it_needs_no_hub_and_starts_no_telemetry(tmp_path):
+    Encoder()
+    script = (
+        "import sys; from avatar.deciders.model import shared_model; shared_model();"
+        "sys.exit('huggingface_hub.file_download' in sys.modules)"
+    )
+    home = {"HOME": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path), "HF_HUB_CACHE": HF_HUB_CACHE}
+    assert subprocess.run([sys.executable, "-c", script], env=os.environ | home).returncode == 0
+    assert not list(tmp_path.rglob("Microsoft"))  # where its device identifier would go
