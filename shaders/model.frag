@@ -82,6 +82,9 @@ vec3 lit(vec3 base, vec3 n, vec2 uv) {
     vec3 shine = reflectance * (KEY_LIGHT * highlight + room * mix(0.3, 1.0, metal))
         + room * edge * edge * specular * 0.25 * (1.0 - rough)
         + BACK_LIGHT * edge * specular * 0.22 * saturate(dot(n, BACK));
+#ifdef COLOURED
+    shine *= max(tint.r, max(tint.g, tint.b));  // dark vertices are in shadow, as in a mouth
+#endif
     vec3 colour = base * (1.0 - metal) * light + shine;
     colour += emissive_colour * decode(EMISSIVE(uv));
     // Roll the highlights off, so that pale skin and white cloth keep their shape.

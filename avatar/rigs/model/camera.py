@@ -78,7 +78,8 @@ def aim(model: Model, standing: Array, view: View, size: Size) -> Camera:
         if view != "full":
             above, below, across = _ROOM[view]
             top = middle[1] + tall * (0.5 + above)
-            height = min(tall * (1 + above + below), top - low[1] + 0.02 * tall)
+            floor = max(low[1], min(_midriff(model), middle[1] - 0.9 * tall))
+            height = min(tall * (1 + above + below), top - floor + 0.02 * tall)
             width = max(wide * 1.15, tall * across)
             # A narrow frame shows more of the body, not more of the sky.
             grown = max(height, width * size[1] / size[0])
@@ -87,6 +88,14 @@ def aim(model: Model, standing: Array, view: View, size: Size) -> Camera:
     distance = max(_DISTANCE * height, high[2] - centre[2] + height)
     depths = float(0.25 * height), float(distance + centre[2] - low[2] + 2 * height)
     return Camera(size, np.array([centre[0], level, centre[2] + distance]), centre, height, depths)
+
+
+def _midriff(model: Model) -> float:
+    """Where a bust ends at the latest, however large the head."""
+    if not model.bones.keys() >= {"hips", "head"}:
+        return -np.inf
+    hips, head = (model.tree.positions[model.bones[name], 1] for name in ("hips", "head"))
+    return float(hips + 0.4 * (head - hips))
 
 
 def _head(model: Model, standing: Array) -> tuple[Array, float, float] | None:

@@ -54,7 +54,7 @@ def between(start: Array, end: Array) -> Array:
 
 
 def _mirror(normal: Array) -> Array:
-    return np.subtract(np.eye(3), 2 * normal[..., :, None] * normal[..., None, :], dtype=float)
+    return np.asarray(np.eye(3) - 2 * normal[..., :, None] * normal[..., None, :])
 
 
 def partly(rotation: Array, share: float) -> Array:

@@ -105,7 +105,7 @@ def test_a_face_with_no_skeleton_is_framed_and_grows_a_neck(drawer):
     rest, turned = draw(), draw(head=Head(yaw=15))
     assert extent(rest, "skin")[1] > 120
     assert centre(turned, "nose")[0] > centre(rest, "nose")[0] + 8
-    assert (mask(turned, "body")[-20:] == mask(rest, "body")[-20:]).all()
+    assert centre(turned, "arm") == pytest.approx(centre(rest, "arm"), abs=0.5)
 
 
 def hair_offsets(draw, fps, seconds=2.5):

@@ -87,6 +87,10 @@ def test_quality_falls_until_frames_fit_and_returns_when_there_is_time():
     assert scales(governor, 0.005, 600)[-1] == 1
 
 
+def test_quality_falls_only_one_step_for_the_sake_of_60_frames_a_second():
+    assert set(scales(Governor(1 / 60, (720, 720)), 0.04, 600)[20:]) == {0.75}
+
+
 def test_quality_ignores_a_hiccup_and_never_falls_offline():
     governor = Governor(FRAME_S, (720, 720))
     assert set(

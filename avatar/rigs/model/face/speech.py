@@ -15,7 +15,7 @@ _OPENING = {
 # Oculus's shapes are modelled at their extremes, and running speech stops short of them.
 _VISEME_REACH = defaultdict(lambda: 0.75, PP=0.85, FF=0.85, aa=1.0, E=1.0, ih=1.0, oh=1.0, ou=1.0)
 _VOWEL_REACH = 1.25  # running speech is a mixture, in which no vowel gets its full weight
-_JAW_REACH = 0.7
+_JAW_REACH = 0.7  # a fully open jaw is a yawn
 _VOICED = 0.25
 
 
@@ -36,7 +36,11 @@ class Speech:
         if "jawOpen" in shapes and rounds and len(own) < 10 and not mapped:
             self.kind = "ARKit shapes"
             for viseme, recipe in _AS_ARKIT.items():
-                self._recipes[viseme] = {shapes[s]: w for s, w in recipe.items() if s in shapes}
+                self._recipes[viseme] = {
+                    shapes[name]: weight * (_JAW_REACH if name == "jawOpen" else 1)
+                    for name, weight in recipe.items()
+                    if name in shapes
+                }
         elif vowels := [vowel for vowel in VOWELS if vowel in own]:
             full = len(own) >= 10
             self.kind = "Oculus visemes" if full else "vowels " + ", ".join(vowels)

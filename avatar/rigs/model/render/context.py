@@ -41,8 +41,8 @@ class Graphics:
         return self._programs[name, header]
 
     def release(self) -> None:
-        # A driver frees a context only once it is no longer current.
-        self.gl.__exit__(None, None, None)
+        if sys.platform == "linux":  # EGL frees a context only once it is no longer current
+            self.gl.__exit__(None, None, None)
         self.gl.release()
 
 
@@ -59,7 +59,7 @@ def _open() -> Any:
     if sys.platform == "linux":
         # EGL needs no display. It lists GPUs first, but one may be closed to this user.
         egl = {"backend": "egl", "libgl": "libGL.so.1", "libegl": "libEGL.so.1"}
-        attempts = [*({**egl, "device_index": index} for index in range(10)), {}]
+        attempts = [{**egl, "device_index": index} for index in range(10)]
         remedy = "Install Mesa; on Debian or Ubuntu: apt install libegl1 libgl1 libgl1-mesa-dri."
     faults = []
     for settings in attempts:

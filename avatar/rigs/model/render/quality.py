@@ -16,6 +16,7 @@ _LEVELS = (Quality(1.0), Quality(0.75), Quality(0.55), Quality(0.5, polished=Fal
 _SMALL = 320 * 320  # pixels: up to here a mouth's line is thinner than one, so four are drawn
 _TIGHT = 0.8  # of the budget: the rest is for the sound and the outputs
 _ROOMY = 0.4  # a level costs up to twice the one below it
+_FLUID_S = 1 / 30
 _FRAMES_JUDGED = 7  # a median of these ignores a shader's compilation or a hiccup
 
 
@@ -36,13 +37,17 @@ class Governor:
         self._recent.append(seconds)
         if self._budget_s is None or len(self._recent) < _FRAMES_JUDGED:
             return
-        load = median(self._recent) / self._budget_s
-        self._roomy_frames = self._roomy_frames + 1 if load < _ROOMY else 0
-        if load > _TIGHT and self._level < len(self._levels) - 1:
-            self._level += 1
-            self._recent.clear()
-        elif self._roomy_frames > self._patience and self._level:
-            self._level -= 1
-            self._recent.clear()
-            self._roomy_frames = 0
+        level, cost_s = self._level, median(self._recent)
+        roomy = level > 0 and cost_s < _ROOMY * self._allowed_s(level - 1, self._budget_s)
+        self._roomy_frames = self._roomy_frames + 1 if roomy else 0
+        if cost_s > _TIGHT * self._allowed_s(level, self._budget_s):
+            self._level = min(level + 1, len(self._levels) - 1)
+        elif self._roomy_frames > self._patience:
+            self._level, self._roomy_frames = level - 1, 0
             self._patience = min(2 * self._patience, 2000)  # so that it does not flicker
+        if self._level != level:
+            self._recent.clear()
+
+    def _allowed_s(self, level: int, budget_s: float) -> float:
+        """A blurred picture is too high a price for more than 30 frames a second."""
+        return max(budget_s, _FLUID_S) if self._levels[level].scale < 1 else budget_s
