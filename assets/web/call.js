@@ -1,7 +1,8 @@
 // One call: WebRTC for sound and picture, and a WebSocket for all else. Closing either ends it.
 
-// Some browsers cannot send media to 127.0.0.1. After this long, ask for the machine's address.
-const LOOPBACK_PATIENCE_MS = 4000;
+// Firefox, for one, sends no media to 127.0.0.1. After this long, ask for the machine's address.
+const LOOPBACK_PATIENCE_MS = 2500;
+let loopbackWorks = true;
 
 export class Call {
   #settings;
@@ -12,7 +13,7 @@ export class Call {
   // `on` has stream(MediaStream), words(direction, text), status(text) and end(text, failed).
   constructor(settings) {
     this.#settings = settings;
-    this.#connect(settings.local);
+    this.#connect(settings.local && loopbackWorks);
   }
 
   close() {
@@ -47,13 +48,14 @@ export class Call {
       }
     };
     const fallBack = () => {
-      this.#socket.onmessage = null;
-      this.#socket.onclose = () => this.#connect(false); // by then the server has freed the line
-      this.#socket.send("bye");
+      loopbackWorks = false;
+      socket.onmessage = null;
+      socket.onclose = () => this.#connect(false); // by then the server has freed the line
+      socket.send("bye");
       peer.close();
     };
-    peer.onconnectionstatechange = () => {
-      if (peer.connectionState === "connected") clearTimeout(this.#timer);
+    peer.oniceconnectionstatechange = () => {
+      if (peer.iceConnectionState === "connected") clearTimeout(this.#timer);
     };
     socket.onclose = () => this.#end("The connection to the server was lost.", true);
     socket.onopen = guarded(async () => {

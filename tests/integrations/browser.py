@@ -17,11 +17,17 @@ _FLAGS = [
     "--use-fake-device-for-media-stream",
 ]
 
-# Keeps the page's connections where a test can ask for their statistics.
+# Keeps the page's connections where a test can ask for their statistics, and keeps them on
+# loopback even when the page gives up on it.
 _KEEP_PEERS = """
 window.peers = [];
 window.RTCPeerConnection = class extends RTCPeerConnection {
   constructor(...settings) { super(...settings); peers.push(this); }
+};
+const send = WebSocket.prototype.send;
+WebSocket.prototype.send = function (text) {
+  window.gaveUp ||= text.includes('"loopback":false');
+  send.call(this, text.replace('"loopback":false', '"loopback":true'));
 };
 """
 

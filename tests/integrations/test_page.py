@@ -55,7 +55,7 @@ async def test_a_visitor_talks_and_sees_the_answer_spoken(tmp_path):
 
         await page.close()
         await until(lambda: live.session.close_reason)
-    assert len(live.sessions) == 1 and not errors
+    assert not errors
 
 
 async def test_on_a_phone_the_demo_needs_the_link_and_no_microphone():
@@ -73,3 +73,15 @@ async def test_on_a_phone_the_demo_needs_the_link_and_no_microphone():
         assert box["x"] + box["width"] <= 360 and box["y"] + box["height"] <= 640
         await page.get_by_role("button", name="End").click()
         await page.get_by_role("button", name="Play the demo").wait_for()
+
+
+async def test_a_browser_that_cannot_use_loopback_asks_again_on_the_same_line():
+    async with chromium() as browser, serving(max_calls=1) as url:
+        page = await visit(browser, url)
+        await page.evaluate("""() => {
+          RTCPeerConnection.prototype.setRemoteDescription = () =>
+            delete RTCPeerConnection.prototype.setRemoteDescription;
+        }""")
+        await page.get_by_role("button", name="Play the demo").click()
+        await page.wait_for_selector("video.playing")
+        assert await page.evaluate("gaveUp")

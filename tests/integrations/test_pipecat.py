@@ -1,10 +1,12 @@
 import asyncio
+import time
 from contextlib import asynccontextmanager
 
 import numpy as np
 import pytest
 
 from avatar.audio import to_pcm16
+from avatar.deciders.model import shared_model
 from tests.conversation import opening, silence, speech
 from tests.integrations.clock import now, on_fake_time, record_frames, words
 
@@ -178,3 +180,16 @@ async def test_a_tool_call_looks_thoughtful():
         await worker.queue_frame(f.FunctionCallResultFrame("look_up", "1", {}, "found"))
         await asyncio.sleep(3)
     assert made[-1][1].pose.expressions.get("thinking", 0) < 0.05
+
+
+@on_fake_time
+async def test_the_local_decider_reacts_to_the_users_words():
+    await asyncio.to_thread(shared_model)
+    async with pipeline(decider=None) as (worker, _, made):
+        await worker.queue_frame(f.TranscriptionFrame("I didn't get the job.", "user", ""))
+        for _ in range(300):
+            await asyncio.sleep(0.1)
+            await asyncio.to_thread(time.sleep, 0.02)  # the decider's thread works in real time
+            if made[-1][1].pose.expressions:
+                break
+    assert list(made[-1][1].pose.expressions) == ["sad"]
