@@ -105,6 +105,7 @@ class Call:
         self._active_at = self._past_seconds = 0.0
         self._tokens = self._sessions = 0
         self._notices: set[str] = set()
+        self._hung_up = False
 
     @property
     def ended(self) -> bool:
@@ -172,8 +173,9 @@ class Call:
 
     def hang_up(self, error: BaseException | None = None) -> None:
         """Start closing. Only the first reason counts."""
-        if not self._talking.done() and not self._talking.cancelling():
-            self.error = error
+        # `cancelling()` cannot stand for the flag: it is also true while a timeout is firing.
+        if not self._talking.done() and not self._hung_up:
+            self.error, self._hung_up = error, True
             self._talking.cancel()
 
     async def __aenter__(self) -> Self:
@@ -260,6 +262,8 @@ class Call:
         """Until the session is over. True if the call needs another."""
         left = (number((session.config or {}).get("expires_at")) or 0.0) - time.time()
         while not session.over.is_set():
+            if self._hung_up:  # before Python 3.12, `wait_for` can swallow a cancellation
+                return False
             if not self._attach:
                 if self.quiet_s > self.settings.idle_timeout_s:
                     log.info("Nobody spoke for %g s: hanging up.", self.settings.idle_timeout_s)

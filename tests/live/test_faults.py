@@ -1,6 +1,7 @@
 import asyncio
 import json
 import threading
+import time
 
 import pytest
 
@@ -191,3 +192,21 @@ async def test_speech_survives_loss_jitter_and_a_stall(server):
     sounds = taken.all(Sound)
     ends = [sound.at + len(sound.samples) / sound.rate for sound in sounds]
     assert all(sound.at >= end - 1e-6 for sound, end in zip(sounds[1:], ends, strict=False))
+
+
+async def test_hanging_up_just_as_an_inner_timeout_fires_still_ends_the_call(server):
+    async with dial(server) as call:
+        await call.connected()
+        while not call._talking.cancelling():  # a timeout works by cancelling its task
+            await asyncio.sleep(0)
+        call.hang_up()
+        await asyncio.sleep(0.3)
+        assert call.ended
+
+
+async def test_hanging_up_is_not_lost_when_a_timer_fires_at_the_same_moment(server):
+    async with dial(server) as call:
+        await call.connected()
+        asyncio.get_running_loop().call_later(call_module._WATCH_S + 0.01, call.hang_up)
+        time.sleep(call_module._WATCH_S + 0.05)
+        await until(lambda: call.ended)
