@@ -33,7 +33,7 @@ from avatar.rigs import Framing, load_rig
 
 logging.disable()
 path, size, warm_up, frames, picture = json.loads(sys.argv[1])
-rig = load_rig(path, Framing(tuple(size), background=(0, 0, 0, 0)))
+rig = load_rig(path, Framing(tuple(size)))
 rig.draw(Pose()).tofile(picture)
 print(flush=True)
 for frame in range(warm_up + frames):
@@ -66,7 +66,9 @@ def _ours(folder: Path, model: Path, size: Size) -> Run:
         child.stdout.readline()
         first = time.perf_counter() - started
         cpu_ms, memory_mb = json.loads(child.stdout.readline())
-    return Run(cpu_ms, memory_mb, first, Image.frombytes("RGBA", size, picture.read_bytes()), "")
+    pixels = np.fromfile(picture, np.uint8).reshape(size[1], size[0], 4)
+    pixels[(pixels == pixels[0, 0]).all(2)] = 0  # the background, as the peer's is
+    return Run(cpu_ms, memory_mb, first, Image.fromarray(pixels), "")
 
 
 def _theirs(folder: Path, path: Path, size: Size) -> Run:
@@ -99,7 +101,7 @@ def _cells(run: Run) -> list[str]:
 
 def _save_pictures(ours: Run, theirs: Run) -> None:
     width, height = SIZES[0]
-    sheet = Image.new("RGB", (2 * width, height), "#e2e8f0")
+    sheet = Image.new("RGB", (2 * width, height), "#ced9e6")
     for left, name, run in ((0, "avatar", ours), (width, "TalkingHead", theirs)):
         sheet.paste(run.picture, (left, 0), run.picture)
         ImageDraw.Draw(sheet).text((left + 8, 8), name, fill="black")

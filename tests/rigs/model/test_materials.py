@@ -30,7 +30,7 @@ def middle(pixels):
     return pixels[164, 164].astype(int)
 
 
-@pytest.mark.parametrize("kind", ["PNG", "WEBP", "JPEG"])
+@pytest.mark.parametrize("kind", ["PNG", "WEBP", "JPEG", "AVIF"])
 def test_an_unlit_texture_keeps_its_colours_and_is_upright(drawer, kind):
     builder, painted = Builder(), (TILES[..., :3] * 0.6 + 30).round()
     texture = builder.texture(painted, kind)

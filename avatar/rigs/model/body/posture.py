@@ -10,7 +10,7 @@ from avatar.rigs.model.mesh import Mesh
 
 _SIDES = (("left", 1), ("right", -1))
 _NECK_SHARE = 0.35
-_LEAN_DEGREES = 7.0
+_LEAN_DEGREES = 9.0
 _SHRUG_DEGREES = 13.0
 _SHOULDER_DROP_DEGREES = 5.0
 _FINGER_CURL_DEGREES = 17.0

@@ -68,6 +68,7 @@ def _mapped(degrees: float, span: RangeMap, most: float) -> float:
 
     Most models spread their range over 90 degrees of input, where a glance would not show.
     """
-    limit = min(abs(span.output_scale), most)
-    share = abs(degrees) / min(max(span.input_max_value, 0.001), FULL_GAZE_DEGREES)
-    return math.copysign(min(share, 1) * limit, degrees)
+    widest, scale = max(span.input_max_value, 0.001), abs(span.output_scale)
+    limit = min(scale, most)
+    slope = max(scale / widest, limit / FULL_GAZE_DEGREES)
+    return math.copysign(min(abs(degrees) * slope, limit), degrees)

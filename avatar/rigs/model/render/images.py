@@ -92,11 +92,12 @@ def decode(picture: Picture, cut: Cut) -> tuple[bytes, Survey]:
         image = image.crop(cut.box)
         if image.mode.startswith("I"):  # 16 bits of grey, which convert() would clip
             image = image.point(lambda value: value / 257)
-        image = image.convert("RGBA")
+        bands = image.convert("RGBA").split()
     except IMAGE_FAULTS as error:
         raise picture.damaged() from error
+    image.close()
     # Band by band, since alpha may be anything where a material ignores it.
-    bands = [band.reduce(cut.shrink) for band in image.split()]
+    bands = tuple(band.reduce(cut.shrink) for band in bands)
     ranges: Any = [band.getextrema() for band in bands]
     flat = all(high - low <= _NOISE for low, high in ranges)
     grid = min(cut.size[0], _GRID), min(cut.size[1], _GRID)
