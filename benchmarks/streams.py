@@ -28,9 +28,9 @@ from benchmarks.report import publish, table
 from benchmarks.viewer import Viewer
 
 SIZE, FPS = 512, 30
-WINDOW_S, SETTLE_S = 12.0, 2.0
+WINDOW_S, SETTLE_S = 10.0, 2.0
 MAX_LATE, MAX_SKEW_S = 0.01, 0.04
-MAX_TRIALS = 4  # of each conversation, after the first
+MAX_TRIALS = 5  # of each conversation
 HEADROOM = 0.75  # of the measured calls, that the sizing table plans for
 
 _STAND_IN = """
@@ -116,7 +116,7 @@ def judge(video, audio, start, end):
     return 1 - on_time.sum() / (last - first), np.percentile(abs(skew), 99), bits / (end - start)
 
 
-async def watch(url, server, calls, talking):
+async def watch(url, server, calls, talking, freezing):
     async def drain(viewer):
         async for _ in viewer.socket:
             pass
@@ -127,10 +127,15 @@ async def watch(url, server, calls, talking):
             viewer = Viewer(Recording() if talking else None)
             streams.append((Arrivals(viewer.picture, 90_000), Arrivals(viewer.voice, OPUS_RATE)))
             await stack.enter_async_context(viewer.dial(url))
-            stack.callback(asyncio.create_task(drain(viewer)).cancel)
+            stack.callback((draining := asyncio.create_task(drain(viewer))).cancel)
             await asyncio.sleep(0.11)
         gc.freeze()
         await asyncio.sleep(SETTLE_S)
+        if freezing:  # the last viewer stops reading anything, and is not judged
+            draining.cancel()
+            for protocol in viewer.picture.transport.transport._connection._protocols:
+                protocol.transport.pause_reading()
+            streams.pop()
         start, cpu = time.monotonic(), sum(server.cpu_times()[:2])
         await asyncio.sleep(WINDOW_S)
         end, cpu = time.monotonic(), sum(server.cpu_times()[:2]) - cpu
@@ -151,7 +156,7 @@ def running(arguments, **settings):
             process.terminate()
 
 
-def trial(calls, core, live_url=None):
+def trial(calls, core, live_url=None, *, freezing=False):
     """On a fresh server, which has a key only if `live_url` is the stand-in's."""
     keys = {"OPENAI_API_KEY": KEY, "OPENAI_BASE_URL": live_url} if live_url else {}
     options = f"--port 0 --size {SIZE} --fps {FPS} --max-calls {calls}" + " --demo" * (not keys)
@@ -160,22 +165,24 @@ def trial(calls, core, live_url=None):
         env={name: value for name, value in os.environ.items() if name != "AVATAR_TOKEN"} | keys,
         preexec_fn=lambda: os.sched_setaffinity(0, {core}),
     ) as (server, url):
-        result = asyncio.run(watch(url, server, calls, talking=bool(keys)))
+        result = asyncio.run(watch(url, server, calls, bool(keys), freezing))
     print(result, file=sys.stderr)
     return result
 
 
 def search(core, live_url):
-    """From what one call's CPU time predicts, up while trials pass or down until one does."""
-    trials = {1: trial(1, core, live_url)}
-    calls = math.ceil(1 / trials[1].cpu)
-    while calls not in trials and len(trials) <= MAX_TRIALS:
+    """Up to what a passing trial's CPU time predicts, and down by one from a failing trial."""
+    trials, calls = {}, 1
+    while calls not in trials and len(trials) < MAX_TRIALS:
         result = trials[calls] = trial(calls, core, live_url)
-        calls += 1 if result.passed else -1
+        if result.passed or calls == 1:
+            calls = max(calls + 1, math.floor(0.92 * calls / result.cpu))
+        else:
+            calls -= 1
     return [trials[calls] for calls in sorted(trials)]
 
 
-def report(results):
+def report(results, frozen):
     rows = [
         [
             name,
@@ -187,7 +194,7 @@ def report(results):
             f"{t.memory_mb:.0f}",
             "yes" if t.passed else "no",
         ]
-        for name, trials in results.items()
+        for name, trials in [*results.items(), ("Demo, one viewer frozen", [frozen])]
         for t in trials
     ]
     header = ["conversation", "calls", "CPU", "CPU ms a frame", "late frames", "skew, ms"]
@@ -233,9 +240,11 @@ def main():
         sys.exit("This benchmark needs two cores: one for the server, and one for its viewers.")
     os.sched_setaffinity(0, others)
     results = {"Demo": search(core, None)}
+    most = max([2, *(t.calls for t in results["Demo"] if t.passed)])
+    frozen = trial(most, core, freezing=True)
     with running(["-c", _STAND_IN]) as (_, live_url):
         results["Live stand-in"] = search(core, live_url)
-    publish("streams", report(results))
+    publish("streams", report(results, frozen))
 
 
 if __name__ == "__main__":

@@ -30,7 +30,7 @@ _LEEWAY = (0.7, 1.3)
 class H264:
     def __init__(self, fps: Fraction) -> None:
         self._fps = fps
-        self._colours = ColourConverter()
+        self._colours = ColourConverter(interpolation="POINT")  # a third quicker, for 0.2 dB
         self._codec: av.VideoCodecContext | None = None
         self._ceiling = 0.0
 

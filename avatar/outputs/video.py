@@ -25,8 +25,8 @@ _GIF_MAX_FPS = Fraction(50)  # browsers slow a faster GIF down
 class ColourConverter:
     """RGBA pixels to the BT.709 YUV that encoders take."""
 
-    def __init__(self, pixel_format: str = "yuv420p") -> None:
-        self._format = pixel_format
+    def __init__(self, pixel_format: str = "yuv420p", interpolation: str | None = None) -> None:
+        self._format, self._interpolation = pixel_format, interpolation
         self._reformatter = VideoReformatter()
 
     def convert(self, pixels: Pixels) -> av.VideoFrame:
@@ -35,6 +35,7 @@ class ColourConverter:
             format=self._format,
             dst_colorspace=Colorspace.ITU709,
             dst_color_range=ColorRange.MPEG,
+            interpolation=self._interpolation,
             threads=1,
         )
 

@@ -58,7 +58,7 @@ class VmcOutput(Output):
             ) from error
         # Receivers listen on IPv4, and `localhost` often resolves to IPv6 first.
         found.sort(key=lambda entry: entry[0] != socket.AF_INET)
-        self._family, _, _, _, self._address = found[0]
+        self._family, self._address = found[0][0], found[0][4]
         self._shapes = shapes
         self._warned = False
 
