@@ -20,8 +20,8 @@ MAX_BACKLOG_S = 600.0
 
 _CUSHION_S = 0.02  # on top of the look-ahead, for the next piece to be late by
 _EARLY_S, _LATE_S = 0.012, 0.015  # the drift that is left alone
-_MAX_MARGIN_S = 0.2  # more cushion, for a network that has been breaking speech up
-_MARGIN_DECAY = 0.004  # seconds a second
+_MAX_MARGIN_S = 0.1  # more cushion, for a network that has been breaking speech up
+_MARGIN_DECAY = 0.008  # seconds a second
 _BLOCK_S = 0.01
 _SILENT_POWER = 10 ** (-60 / 10)
 _PAUSE_S = 0.4  # of each silence is kept
