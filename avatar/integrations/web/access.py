@@ -38,7 +38,7 @@ class Access:
 
     def link(self, port: int) -> str:
         """The token goes in the fragment, which browsers keep out of requests and their logs."""
-        host = "localhost" if self.host in ("0.0.0.0", "::") else self.host
+        host = "localhost" if self.host in ("", "0.0.0.0", "::") else self.host
         page = self._public or URL.build(scheme="http", host=host, port=port, path="/")
         if not page.raw_path.endswith("/"):
             page /= ""
