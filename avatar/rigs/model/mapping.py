@@ -11,11 +11,12 @@ from avatar.errors import AvatarError
 from avatar.pose import VISEMES
 from avatar.rigs.model.body.humanoid import BONES
 from avatar.rigs.model.face.names import SHAPES
+from avatar.rigs.model.gltf.schema import Name
 from avatar.textfiles import read_toml
 
 # One morph target by name, or several with their weights.
 Recipe = Annotated[
-    dict[str, Annotated[float, Field(ge=-10, le=10)]],
+    dict[Name, Annotated[float, Field(ge=-10, le=10)]],
     BeforeValidator(lambda recipe: {recipe: 1.0} if isinstance(recipe, str) else recipe),
 ]
 
@@ -25,7 +26,7 @@ class Mapping(BaseModel):
 
     version: Literal[1] = 1
     turn: float = Field(default=0, ge=-360, le=360)
-    bones: dict[str, str] = Field(default_factory=dict)
+    bones: dict[str, Name] = Field(default_factory=dict)
     visemes: dict[str, Recipe] = Field(default_factory=dict)
     shapes: dict[str, Recipe] = Field(default_factory=dict)
     expressions: dict[str, Recipe] = Field(default_factory=dict)

@@ -105,7 +105,9 @@ def test_a_face_with_no_skeleton_is_framed_and_grows_a_neck(drawer):
     rest, turned = draw(), draw(head=Head(yaw=15))
     assert extent(rest, "skin")[1] > 120
     assert centre(turned, "nose")[0] > centre(rest, "nose")[0] + 8
-    assert centre(turned, "arm") == pytest.approx(centre(rest, "arm"), abs=0.5)
+    draw = drawer(model, view="full")
+    feet = [mask(draw(head=Head(roll=roll)), "body")[280:].sum(0) for roll in (0, 15)]
+    assert np.flatnonzero(feet[1]).mean() == pytest.approx(np.flatnonzero(feet[0]).mean(), abs=1)
 
 
 def hair_offsets(draw, fps, seconds=2.5):

@@ -1,3 +1,5 @@
+import unicodedata
+
 import numpy as np
 import pytest
 
@@ -268,7 +270,8 @@ def foreign(save):
 
 
 def test_a_mapping_file_names_the_rest(drawer, foreign):
-    foreign.with_suffix(".glb.toml").write_text(MAPPING, encoding="utf-8-sig", newline="\r\n")
+    text = unicodedata.normalize("NFD", MAPPING)
+    foreign.with_suffix(".glb.toml").write_text(text, encoding="utf-8-sig", newline="\r\n")
     draw = drawer(foreign)
     assert height(draw(visemes={"aa": 1.0})) > height(draw()) + 8
     assert area(draw(blendshapes=SHUT), "left eye") == 0

@@ -55,7 +55,9 @@ class Morphs:
             document.spend("morph target binds", count)
             names = _target_names(mesh)
             for target in range(count):
-                self.names[Morph(index, target)] = str(names[target]) if target < len(names) else ""
+                self.names[Morph(index, target)] = (
+                    schema.composed(str(names[target])) if target < len(names) else ""
+                )
             for target, weight in enumerate((node.weights or mesh.weights)[:count]):
                 self.defaults[Morph(index, target)] = weight
 

@@ -1,8 +1,10 @@
 """The parts of glTF's JSON that are read. Names and defaults are the specification's."""
 
+from functools import partial
 from typing import Annotated, Any, Literal, TypeVar
+from unicodedata import normalize
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 from pydantic.alias_generators import to_camel
 
 Item = TypeVar("Item")
@@ -12,6 +14,9 @@ Number = Annotated[float, Field(ge=-1e12, le=1e12)]
 Count = Annotated[int, Field(ge=0, lt=2**32)]
 # Unity's exporters write -1 for "none".
 MaybeIndex = Annotated[Count | None, BeforeValidator(lambda index: None if index == -1 else index)]
+# Accents are composed, so that a name typed on one system matches one saved on another.
+composed = partial(normalize, "NFC")
+Name = Annotated[str, AfterValidator(lambda name: composed(name))]
 Vec2 = tuple[Number, Number]
 Vec3 = tuple[Number, Number, Number]
 Vec4 = tuple[Number, Number, Number, Number]
@@ -29,7 +34,7 @@ class Schema(BaseModel):
 
 
 class Extensible(Schema):
-    name: str = ""
+    name: Name = ""
     extensions: dict[str, Any] = Field(default_factory=dict)
     extras: Any = None
 

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import Field
 
 from avatar.rigs.model.gltf.nodes import Tree
-from avatar.rigs.model.gltf.schema import Count, Gltf, Many, MaybeIndex, Number, Schema, Vec3
+from avatar.rigs.model.gltf.schema import Count, Gltf, Many, MaybeIndex, Name, Number, Schema, Vec3
 from avatar.rigs.model.limits import within
 from avatar.rigs.model.vrm import schema
 from avatar.rigs.model.vrm.legacy_materials import UnityMaterial, linear, uv_transform
@@ -48,7 +48,7 @@ class _Bind(Schema):
 
 
 class _MaterialValue(Schema):
-    material_name: str = ""
+    material_name: Name = ""
     property_name: str = ""
     target_value: Many[Number] = Field(default_factory=list)
 
