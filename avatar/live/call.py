@@ -34,6 +34,7 @@ log = logging.getLogger(__name__)
 _WATCH_S = 0.25
 _RENEWAL_S = 120.0  # before a session expires, the first lull is used to replace it
 _LULL_S = 2.0
+_STALL_S = 1.5
 _MAX_NOTICES = 20
 
 
@@ -123,6 +124,12 @@ class Call:
         return Usage(self._past_seconds + current, self._tokens + self._delegate.tokens)
 
     @property
+    def stalled(self) -> bool:
+        """A stream that sends even its silence has stopped, though the connection looks open."""
+        playout = self._relay.playout
+        return playout.carries_silence and self.now() > playout.end + _STALL_S
+
+    @property
     def quiet_s(self) -> float:
         """How long nobody has spoken, with no delegation open."""
         spoken = max(self._active_at, self._relay.playout.voiced_until)
@@ -208,7 +215,7 @@ class Call:
 
     async def _talk(self) -> None:
         redial = Redial()
-        while True:
+        while not self._hung_up:
             try:
                 session = await self._open()
             except (Dropped, Refusal) as error:

@@ -95,7 +95,9 @@ class Delegate:
                 for job in self._jobs.values():
                     if job.id in (word.strip(".,:;'\"()") for word in message.split()):
                         job.decided.set()
-            case {"type": "session.commentary.appended"} if self._watching and self._jobs:
+            case {"type": "session.commentary.appended"} | {
+                "event": {"type": "response.completed"}
+            } if self._watching and self._jobs:
                 next(iter(self._jobs.values())).decided.set()
 
     async def resume(self, session: Session) -> None:

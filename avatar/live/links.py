@@ -17,6 +17,7 @@ from avatar.timeline import Samples
 
 # A larger message costs the connection, since the library cannot skip one.
 _OPTIONS: Any = {"use_sdk_errors": True, "max_size": 2**27, "compression": None}
+_OPTIONS |= {"ping_interval": 5, "ping_timeout": 10, "close_timeout": 1}  # to notice a dead line
 _MAX_UNSENT_AUDIO = 100  # pieces of 20 ms; Live rejects a burst of over 5 s
 _CLOSING_S = 2.0
 

@@ -53,7 +53,7 @@ class Playout:
         self._runs: deque[tuple[float, float]] = deque(maxlen=_MAX_MARKS)  # onset, greatest skew
         self._absent_s: float | None = None
         self._words_end: float | None = None
-        self._carries_silence = False
+        self.carries_silence = False
 
     def place(
         self, samples: Samples, rate: int, now: float, floor_s: float, position: float | None = None
@@ -81,7 +81,7 @@ class Playout:
                 cut = min(excess, length, max(0.0, self._quiet_s + length - _PAUSE_S))
                 piece, excess = piece[: len(piece) - round(cut * rate)], excess - cut
             self._quiet_s = 0.0 if loud else self._quiet_s + length
-            self._carries_silence |= self._quiet_s > _LONG_SILENCE_S
+            self.carries_silence |= self._quiet_s > _LONG_SILENCE_S
             if len(piece):
                 sounds.append(self._append(piece, rate, start))
             if loud:
@@ -93,7 +93,7 @@ class Playout:
     def words(self, start: float, end: float, now: float) -> tuple[float, float]:
         """When the agent's words are heard, from their times in the session. Ask in order."""
         before, self._words_end = self._words_end, end
-        may_skew = before is None or (start - before >= _BREAK_S and not self._carries_silence)
+        may_skew = before is None or (start - before >= _BREAK_S and not self.carries_silence)
         while self._runs and self._runs[0][0] - _BREAK_S <= start - self._skew:
             onset, most = self._runs.popleft()
             if may_skew:

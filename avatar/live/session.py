@@ -92,7 +92,8 @@ class Session:
         answer = self._expect(event_id, reply)
         self.link.send(event | {"event_id": event_id})
         try:
-            return await asyncio.wait_for(answer, timeout_s or REPLY_S)
+            async with asyncio.timeout(timeout_s or REPLY_S):
+                return await answer
         except TimeoutError:
             raise Dropped(f"Live did not acknowledge {event['type']}.") from None
         finally:

@@ -69,7 +69,8 @@ class LiveSource(CardSource):
 
     def now(self) -> float:
         now = super().now()
-        self.status = ", ".join(filter(None, (self.call.status, self.status)))
+        link = self.call.status or "waiting for Live" * self.call.stalled
+        self.status = ", ".join(filter(None, (link, self.status)))
         return now
 
     def take(self, until: float) -> list[Happening]:

@@ -21,7 +21,7 @@ from avatar.timeline import Samples
 log = logging.getLogger(__name__)
 
 _CREATION_S = 15.0
-_ORPHAN_S = 3.0
+_CLOSING_S = 3.0
 
 
 class WebRtc:
@@ -79,7 +79,8 @@ class WebRtc:
         if self._creation and not finished:
             with suppress(AvatarError, openai.OpenAIError, AttributeError, ValueError):
                 await self._close_orphan((await self._creation).session.id)
-        await self._peer.close()
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._peer.close(), _CLOSING_S)
 
     async def _play(self, listener: Listener) -> None:
         async for samples, position in receive_voice(self._receiver):
@@ -89,6 +90,6 @@ class WebRtc:
         """The server may not know that we have gone, so it is told by another way."""
         session = Session(Sideband(self._client, session_id), self._client)
         try:
-            await session.open(attached=True, timeout_s=_ORPHAN_S)
+            await session.open(attached=True, timeout_s=_CLOSING_S)
         finally:
-            await session.close(timeout_s=_ORPHAN_S)
+            await session.close(timeout_s=_CLOSING_S)

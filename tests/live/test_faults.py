@@ -1,4 +1,5 @@
 import asyncio
+import base64
 import json
 import threading
 import time
@@ -204,9 +205,13 @@ async def test_hanging_up_just_as_an_inner_timeout_fires_still_ends_the_call(ser
         assert call.ended
 
 
-async def test_hanging_up_is_not_lost_when_a_timer_fires_at_the_same_moment(server):
-    async with dial(server) as call:
+async def test_a_stream_that_stops_is_noticed_until_it_resumes(server):
+    skipped = [0.0]
+    async with dial(server, clock=lambda: time.monotonic() + skipped[0]) as call:
         await call.connected()
-        asyncio.get_running_loop().call_later(call_module._WATCH_S + 0.01, call.hang_up)
-        time.sleep(call_module._WATCH_S + 0.05)
-        await until(lambda: call.ended)
+        silence = base64.b64encode(bytes(96_000)).decode()
+        server.session.send({"type": "session.output_audio.delta", "delta": silence})
+        await until(lambda: call._relay.playout.carries_silence)
+        skipped[0] = 10
+        assert call.stalled
+        await until(lambda: not call.stalled)

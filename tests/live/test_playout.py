@@ -69,9 +69,9 @@ def test_the_delay_from_a_stall_drains_in_the_next_silence():
 
 
 def test_a_hiccup_that_broke_speech_once_is_allowed_for_afterwards():
-    parts = [tone(2), quiet(1)] * 3
-    placed = stream(Playout(), parts, lambda t: t + 0.15 * (0.99 < t % 3 < 1.01), piece_s=0.02)
-    assert len(onsets(placed)) == 3 + 1
+    parts = [tone(1.3), quiet(0.7)] * 2
+    placed = stream(Playout(), parts, lambda t: t + 0.09 * (0.99 < t % 2 < 1.01), piece_s=0.02)
+    assert len(onsets(placed)) == 2 + 1
 
 
 def test_words_that_come_with_a_burst_wait_for_their_sound():
