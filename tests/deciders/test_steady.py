@@ -37,7 +37,7 @@ def test_no_smile_while_the_news_may_be_bad():
 
 
 def test_mid_sentence_needs_more_certainty_than_the_end():
-    assert shown(opinion(sad=0.6), opinion(sad=0.6), finished=True) == [None, "sad"]
+    assert shown(opinion(sad=0.55), opinion(sad=0.55), finished=True) == [None, "sad"]
 
 
 def test_a_wavering_opinion_does_not_flicker():

@@ -31,6 +31,8 @@ def epoch(lines: Sequence[Line], rng: random.Random) -> Iterator[Example]:
         yield _as_heard(Example(direction, line.text, line), rng)
         if line.clear_at and rng.random() < 0.5:
             yield _as_heard(_cut_short(direction, line, rng), rng)
+        if not line.clear_at and len(line.text.split()) > 3 and rng.random() < 0.3:
+            yield _as_heard(_opening(direction, line, rng), rng)
         if rng.random() < 0.22:
             earlier = rng.choice(spoken_by[direction])
             latest = Example(direction, line.text, line)
@@ -55,6 +57,15 @@ def _cut_short(direction: Direction, line: Line, rng: random.Random) -> Example:
     if count < (line.clear_at or len(words)):
         line = replace(line, **_NEUTRAL)
     return Example(direction, " ".join(words[:count]), line)
+
+
+def _opening(direction: Direction, line: Line, rng: random.Random) -> Example:
+    """The start of a line, which mostly gives too little away to show a face."""
+    words = line.text.split()
+    text = " ".join(words[: rng.randint(2, round(0.6 * len(words)))])
+    if any(mark in text for mark in ".!?"):
+        return Example(direction, line.text, line)
+    return Example(direction, text, replace(line, expressions=("neutral", line.expressions[0])))
 
 
 def _after(earlier: Line, latest: Example) -> Example:

@@ -125,7 +125,7 @@ def train(epochs: int, folder: Path) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(usage=__doc__)
-    parser.add_argument("--epochs", type=int, default=5)
+    parser.add_argument("--epochs", type=int, default=6)
     parser.add_argument("-o", "--output", type=Path, default=asset("decider"))
     arguments = parser.parse_args()
     train(arguments.epochs, arguments.output)
