@@ -24,11 +24,15 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-_SECONDS = click.FloatRange(0, 1e7, min_open=True)
-
 # Named as the fields of Settings, apart from the file that holds them.
 settings_options = together(
-    click.option("--settings", "settings_file", type=PATH, metavar="FILE", help="These, as TOML."),
+    click.option(
+        "--settings",
+        "settings_file",
+        type=PATH,
+        metavar="FILE",
+        help="The next five options, as TOML.",
+    ),
     click.option("--model", help="[default: gpt-live-1.1]"),
     click.option("--voice", help="Such as marin or cedar."),
     click.option("--instructions", metavar="TEXT", help="Who the agent is, and how it talks."),
@@ -38,13 +42,13 @@ settings_options = together(
     click.option(
         "--idle-timeout",
         "idle_timeout_s",
-        type=_SECONDS,
+        type=float,
         metavar="SECONDS",
         help="Hang up when nobody has spoken for this long.  [default: 300]",
     ),
 )
 _call_options = together(
-    click.option("--duration", type=_SECONDS, metavar="SECONDS", help="Stop after this long."),
+    click.option("--duration", type=float, metavar="SECONDS", help="Stop after this long."),
     click.option(
         "--record",
         type=PATH,

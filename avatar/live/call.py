@@ -9,7 +9,9 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Self, TypedDict
+from urllib.parse import urlsplit
 
+import httpx2
 import openai
 
 from avatar.deciders import DeciderName
@@ -350,4 +352,8 @@ def default_client() -> openai.AsyncOpenAI:
             "Set OPENAI_API_KEY to your OpenAI key, or try `avatar live --stand-in`, "
             "which needs none."
         )
-    return openai.AsyncOpenAI(api_key=key)
+    try:
+        _ = urlsplit(os.environ.get("OPENAI_BASE_URL", "")).port  # the SDK takes any number
+        return openai.AsyncOpenAI(api_key=key)
+    except (ValueError, httpx2.InvalidURL) as error:
+        raise AvatarError(f"OPENAI_BASE_URL is not an address ({error}). Correct it.") from None

@@ -97,7 +97,9 @@ class Playout:
         while self._runs and self._runs[0][0] - _BREAK_S <= start - self._skew:
             onset, most = self._runs.popleft()
             if may_skew:
-                self._skew = max(self._skew, min(start - onset, most))
+                # Words that cannot be the run's first say little, and late is better than early.
+                first = start - onset <= most + _BREAK_S
+                self._skew = max(self._skew, min(start - onset, most if first else most - 1))
         heard = self._heard_at(start - self._skew, now)
         return heard, heard + max(0.0, end - start)
 

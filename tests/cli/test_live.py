@@ -69,6 +69,7 @@ def test_a_recording_is_readable_after_a_kill(running, tmp_path):
 def test_attach_follows_a_call_for_a_while_and_leaves_it_running(server, tmp_path):
     with LiveSource(Settings(), client=server.client()) as host:
         host.submit(host.call.connected()).result()
+        server.session.agent_says("Hello", sound=speech(30, 24_000))
         result = avatar("attach", host.call.session_id, "--duration", 2.5, "-o", "curves.jsonl")
         assert (result.exit_code, server.session.close_reason) == (0, None)
     rows = read_curves(tmp_path / "curves.jsonl")

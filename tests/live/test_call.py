@@ -159,6 +159,10 @@ async def test_an_absent_server_and_an_absent_key_are_explained(monkeypatch, unu
     monkeypatch.delenv("OPENAI_API_KEY", raising=False)
     with pytest.raises(AvatarError, match="OPENAI_API_KEY"):
         Call()
+    monkeypatch.setenv("OPENAI_API_KEY", "k")
+    monkeypatch.setenv("OPENAI_BASE_URL", "http://127.0.0.1:70000/v1")
+    with pytest.raises(AvatarError, match="OPENAI_BASE_URL"):
+        Call()
 
 
 async def test_attaching_lends_triggers_and_never_closes_the_call(server):

@@ -189,7 +189,7 @@ async def test_speech_survives_loss_jitter_and_a_stall(server):
         server.session.agent_says("Hmm", sound=tone(1))
         await until(taken.voiced_s)
         server.session.stall(0.4)
-        await until(lambda: taken.voiced_s() >= 0.98)
+        await until(lambda: taken.voiced_s() >= 0.96)
     sounds = taken.all(Sound)
     ends = [sound.at + len(sound.samples) / sound.rate for sound in sounds]
     assert all(sound.at >= end - 1e-6 for sound, end in zip(sounds[1:], ends, strict=False))

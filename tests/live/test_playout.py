@@ -76,10 +76,10 @@ def test_a_hiccup_that_broke_speech_once_is_allowed_for_afterwards():
 
 def test_words_that_come_with_a_burst_wait_for_their_sound():
     playout = Playout()
-    stream(playout, [tone(5)], lambda t: 0)
-    assert playout.words(3, 3.2, 0) == pytest.approx((3.1, 3.3))
-    assert playout.words(7, 7.2, 0)[0] == pytest.approx(7.1)
-    assert playout.words(1e9, 1e9, 0)[0] == pytest.approx(5.1)
+    stream(playout, [tone(5)], lambda t: 0.5)
+    assert playout.words(3, 3.2, 0.5) == pytest.approx((3.6, 3.8))
+    assert playout.words(7, 7.2, 0.5)[0] == pytest.approx(7.6)
+    assert playout.words(1e9, 1e9, 0.5)[0] == pytest.approx(5.6)
 
 
 @pytest.mark.parametrize("second_start", [10.0, 1.0], ids=["session time", "sound time"])
