@@ -1,9 +1,12 @@
 """Sound as mono float samples: decoding PCM, resampling, and laying it on the timeline."""
 
 from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, cast
 
 import av
+import av.filter
 import numpy as np
 from numpy.typing import NDArray
 
@@ -72,24 +75,42 @@ def frame_samples(frame: av.AudioFrame) -> Samples:
     return np.frombuffer(cast(bytes, frame.planes[0]), np.float32, frame.samples)
 
 
+def filtered(graph: av.filter.Graph) -> Iterator[Any]:
+    """The frames that a filter graph has ready."""
+    with suppress(av.BlockingIOError, av.EOFError):
+        while True:
+            yield graph.pull()
+
+
 class Resampler:
     """A stream's change of rate. It holds back about a millisecond until `flush`."""
 
     def __init__(self, from_rate: int, to_rate: int) -> None:
-        self.from_rate = from_rate
-        self._filter = None if from_rate == to_rate else av.AudioResampler("flt", "mono", to_rate)
+        self.from_rate = from_rate = int(from_rate)
+        self._graph = None
+        if from_rate != to_rate:
+            # av.AudioResampler is this graph too, but starts an idle thread for every core.
+            self._graph = graph = av.filter.Graph()
+            graph.threads = 1
+            graph.link_nodes(
+                graph.add("abuffer", f"sample_rate={from_rate}:sample_fmt=flt:channel_layout=mono"),
+                graph.add("aformat", f"sample_rates={int(to_rate)}:sample_fmts=flt"),
+                graph.add("abuffersink"),
+            ).configure()
 
     def convert(self, samples: Samples) -> Samples:
-        if self._filter is None or not len(samples):
+        if self._graph is None or not len(samples):
             return samples
-        return _joined(self._filter.resample(audio_frame(samples, self.from_rate)))
+        return self._through(audio_frame(samples, self.from_rate))
 
     def flush(self) -> Samples:
-        return _joined(self._filter.resample(None)) if self._filter else _NOTHING
+        return self._through(None)
 
-
-def _joined(frames: list[av.AudioFrame]) -> Samples:
-    return np.concatenate([_NOTHING, *map(frame_samples, frames)])
+    def _through(self, frame: av.AudioFrame | None) -> Samples:
+        if self._graph is None:
+            return _NOTHING
+        self._graph.push(frame)
+        return np.concatenate([_NOTHING, *map(frame_samples, filtered(self._graph))])
 
 
 class SoundQueue:

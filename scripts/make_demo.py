@@ -1,6 +1,6 @@
 """Makes assets/demo: two Piper voices, and the events that Live could have sent about them.
 
-    uv run --with piper-tts scripts/make_demo.py
+    ORT_DISABLE_TELEMETRY=1 uv run --with piper-tts scripts/make_demo.py
 
 The voices are Piper's en_US-ljspeech and en_US-john, both trained on public-domain recordings.
 """

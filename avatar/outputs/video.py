@@ -10,7 +10,7 @@ import av.filter
 import numpy as np
 from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
-from avatar.audio import audio_frame
+from avatar.audio import audio_frame, filtered
 from avatar.errors import AvatarError
 from avatar.outputs import Frame
 from avatar.rigs import Pixels
@@ -135,12 +135,10 @@ class Gif:
         self._slot = slot
         if self._graph is None:
             self._graph = self._begin(frame)
-        self._pictures.push(self._picture(frame.borrow_pixels(), slot - self._first))
-        self._drain()
+        self._encode(self._picture(frame.borrow_pixels(), slot - self._first))
 
     def finish(self) -> None:
-        self._pictures.push(None)
-        self._drain()
+        self._encode(None)
         self._file.mux(self._stream.encode(None))
 
     def close(self) -> None:
@@ -164,11 +162,10 @@ class Gif:
             for rows in (height, len(sample))
         )
         palette, indexer = graph.add("palettegen"), graph.add("paletteuse", "dither=none")
-        self._indexed = graph.add("buffersink")
         samples.link_to(palette)
         self._pictures.link_to(indexer, 0, 0)
         palette.link_to(indexer, 0, 1)
-        indexer.link_to(self._indexed)
+        indexer.link_to(graph.add("buffersink"))
         graph.configure()
         samples.push(self._picture(sample, 0))
         samples.push(None)
@@ -179,10 +176,8 @@ class Gif:
         picture.pts, picture.time_base = index, self._tick
         return picture
 
-    def _drain(self) -> None:
-        while True:
-            try:
-                picture = cast(av.VideoFrame, self._indexed.pull())
-            except (av.BlockingIOError, av.EOFError):
-                return
-            self._file.mux(self._stream.encode(picture))
+    def _encode(self, picture: av.VideoFrame | None) -> None:
+        assert self._graph is not None
+        self._pictures.push(picture)
+        for indexed in filtered(self._graph):
+            self._file.mux(self._stream.encode(indexed))
