@@ -33,7 +33,7 @@ def songs(count: int, soundfont: Path, scratch: Path, rng: Generator) -> Iterato
         program = int(rng.choice([52, 52, 53]))
         events.append((start, mido.Message("program_change", program=program)))
         times = np.linspace(0.2, _CLIP_S - 1.5, rng.integers(2, 8))
-        pitch = rng.integers(48, 76)
+        pitch = rng.integers(48, 76 if _SUNG_VOWELS[program] == "AA" else 59)
         for begin, end in pairwise(start + times):
             on = mido.Message("note_on", note=int(pitch + rng.integers(-4, 5)), velocity=100)
             events += [(begin, on), (end - 0.01, on.copy(velocity=0))]

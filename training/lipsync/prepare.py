@@ -42,6 +42,7 @@ def main(speech: Path, soundfont: Path, cache: Path) -> None:
         "vocal": lambda: sounds.vocal(readers, 500, other),
         "noise": lambda: sounds.noises(400, other),
         "hiss": lambda: sounds.hisses(30, other),
+        "beep": lambda: sounds.beeps(300, other),
         "music": lambda: music.tunes(400, soundfont, cache, other),
         "sung": lambda: music.songs(60, soundfont, cache, other),
     }.items():

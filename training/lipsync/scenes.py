@@ -18,7 +18,7 @@ CHUNK_HOPS = 128
 # Each kind's share of the training time.
 _SHARES = {
     "readers": 0.32, "few_readers": 0.27, "learners": 0.17, "piper": 0.07, "espeak": 0.035,
-    "vocal": 0.05, "sung": 0.012, "music": 0.045, "noise": 0.03,
+    "vocal": 0.05, "sung": 0.012, "music": 0.045, "noise": 0.03, "beep": 0.01,
 }  # fmt: skip
 _NOISES = (0.35, 0.35, 0.15, 0.15)
 _SPOKEN = ("readers", "few_readers", "learners", "piper")
@@ -46,6 +46,8 @@ def _scene(bank: Bank, kind: str, rng: Generator) -> tuple[NDArray, NDArray]:
         at = _drawled(labels, rng)
     elif labels.any() and rng.random() < 0.25:  # joined in the middle of a word
         at = at[rng.integers(len(at) // 3) :]
+    if kind in _SPOKEN and rng.random() < 0.5:
+        at = at[_shuffled(labels[at], rng)]
     at = at[_pace(len(at), rng)]
     spectrum, labels = spectrum[at].astype(np.float32), labels[at]
     power = np.exp(spectrum @ _warp(rng) + _colour(rng))
@@ -75,6 +77,19 @@ def _drawled(labels: NDArray, rng: Generator) -> NDArray:
     held = middle + (swing * rng.uniform(1, 3.5)).round().astype(int)
     before = np.arange(max(0, start - rng.choice([0, 150])), middle)
     return np.r_[before, held, middle : min(len(labels), end + rng.choice([0, 150]))]
+
+
+def _shuffled(labels: NDArray, rng: Generator) -> NDArray:
+    """Cut where the same phone recurs, and reordered, so that sentences cannot be memorised."""
+    phones = labels[:, 1]
+    edges = np.flatnonzero(np.diff(phones)) + 1
+    middles = (edges[:-1] + edges[1:]) // 2
+    pieces, at, left = [np.arange(0)], 0, len(labels)
+    while len(later := middles[middles > at + 25]) and left > 0:
+        cut = later[rng.integers(min(6, len(later)))]
+        pieces.append(np.arange(at, cut))
+        at, left = rng.choice(middles[phones[middles] == phones[cut]]), left - (cut - at)
+    return np.concatenate([*pieces, np.arange(at, len(labels))])[: len(labels)]
 
 
 def _pace(hops: int, rng: Generator) -> NDArray:

@@ -40,7 +40,7 @@ def vocal(speech: list[Clip], count: int, rng: Generator) -> Iterator[Clip]:
         parts, phones, at = [], [], 0.0
         for make in rng.choice([_held, _held, _laugh, _laugh, _breath], 3):
             phone = str(rng.choice(_HELD if make is _held else _LAUGHED))
-            source, loudness = make(rng)
+            source, loudness = _held(phone, rng) if make is _held else make(rng)
             tilted = lfilter([1], [1, -rng.uniform(0.5, 0.97)], source)
             parts.append(unit(lfilter([1], tract(phone), tilted)) * loudness)
             if make is not _breath:
@@ -86,13 +86,14 @@ def _wander(t: NDArray, per_second: float, rng: Generator) -> NDArray:
     return np.interp(t * per_second, np.arange(1000), rng.normal(size=1000))
 
 
-def _held(rng: Generator) -> tuple[NDArray, NDArray]:
+def _held(phone: str, rng: Generator) -> tuple[NDArray, NDArray]:
     t, life = _seconds(0.4, 3.5, rng), rng.choice([0, 0.5, 1, 1])
     vibrato = rng.uniform(0, 0.22) ** 2 * np.sin(2 * np.pi * rng.uniform(4, 7) * t)
     drift = 0.04 * _wander(t, 1.5, rng) + 0.006 * _wander(t, 60, rng)
     melody = rng.choice([0, 0.06]) * np.round(2.5 * _wander(t, 1.5, rng) / 2) * 2
     drift += lfilter([0.003], [1, -0.997], melody)
-    pulses = _pulses(85 * 7 ** (rng.random() ** 1.3) * np.exp(life * (vibrato + drift)))
+    span = 3 if phone in ("UW", "IY", "M") else 7  # any higher, these sound like a beep
+    pulses = _pulses(85 * span ** (rng.random() ** 1.3) * np.exp(life * (vibrato + drift)))
     fade = (np.minimum(t, t[::-1]) / rng.uniform(0.002, 0.06)).clip(0, 1)
     source = pulses + rng.normal(0, life * rng.uniform(0, 0.3), len(t))
     return source, fade * np.exp(0.15 * life * _wander(t, 3, rng))
@@ -128,6 +129,19 @@ def hisses(count: int, rng: Generator) -> Iterator[Clip]:
     for _ in range(count):
         sound = lfilter([1], [1, -rng.choice([0, 0, 0.5, 0.9])], rng.normal(size=10 * RATE))
         yield Clip.labelled("hiss", "", sound, [])
+
+
+def beeps(count: int, rng: Generator) -> Iterator[Clip]:
+    """One or two pure tones, as from a telephone or a test signal."""
+    for _ in range(count):
+        t, pitches = (
+            _seconds(1, 4, rng),
+            100 * 20 ** rng.random() * np.array([1, rng.uniform(1.05, 2)]),
+        )
+        tone = np.sin(2 * np.pi * np.outer(pitches[: rng.integers(1, 3)], t)).sum(0)
+        yield Clip.labelled(
+            "beep", "", tone * (t * rng.uniform(0.3, 3) % 1 < rng.uniform(0.4, 2)), []
+        )
 
 
 def _hiss(t: NDArray, rng: Generator) -> NDArray:

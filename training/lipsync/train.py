@@ -27,9 +27,9 @@ _VISEME_WEIGHTS = torch.tensor([{"PP": 2.0, "FF": 1.3}.get(name, 1.0) for name i
 _UNKNOWN = -1
 
 
-def _batches(bank: Bank, seed: int) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
+def _batches(bank: Bank) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
     """Features and labels, time first and led by the end of the last chunk; and fresh streams."""
-    streams = [stream(bank, np.random.default_rng([seed, n])) for n in range(_STREAMS)]
+    streams = [stream(bank, rng) for rng in np.random.default_rng().spawn(_STREAMS)]
     features = torch.zeros(_LOOK_BACK, _STREAMS, BANDS)
     labels = torch.zeros(_PAST, _STREAMS, 2, dtype=torch.long)
     while True:
@@ -68,8 +68,9 @@ def _accuracy(model: Model, clips: list[tuple[np.ndarray, np.ndarray]]) -> float
 @click.option("--cache", type=Path, required=True, help="The folder that `prepare` filled.")
 @click.option("--minutes", default=55.0, show_default=True, help="How long to train for.")
 @click.option("--start", type=Path, help="Weights to go on from.")
+@click.option("--rate", default=4e-3, show_default=True, help="The highest learning rate.")
 @click.option("-o", "--output", type=Path, required=True, help="The .npz file to write.")
-def main(cache: Path, minutes: float, start: Path | None, output: Path) -> None:
+def main(cache: Path, minutes: float, start: Path | None, rate: float, output: Path) -> None:
     torch.manual_seed(0)
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
@@ -86,7 +87,7 @@ def main(cache: Path, minutes: float, start: Path | None, output: Path) -> None:
     viseme_weights = torch.outer(_OFFSET_WEIGHTS, _VISEME_WEIGHTS)
     phone_weights = torch.ones(model.phones.out_features).view(len(PHONE_OFFSETS), -1)
     state, began, reports, losses = model.blank(_STREAMS), time.monotonic(), 1, []
-    for step, (features, labels, fresh) in enumerate(_batches(bank, seed=int(bool(start))), 1):
+    for step, (features, labels, fresh) in enumerate(_batches(bank), 1):
         progress = (time.monotonic() - began) / 60 / minutes
         state[..., fresh, :] = 0
         with torch.autocast("cpu", torch.bfloat16):
@@ -96,7 +97,7 @@ def main(cache: Path, minutes: float, start: Path | None, output: Path) -> None:
         (loss + 0.4 * _loss(phones, labels[..., 1], PHONE_OFFSETS, phone_weights)).backward()
         torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
         for optimiser in optimisers:
-            optimiser.param_groups[0]["lr"] = 3.5e-3 * min(step / 50, max(1 - progress, 0.005))
+            optimiser.param_groups[0]["lr"] = rate * min(step / 50, max(1 - progress, 0.005))
             optimiser.step()
             optimiser.zero_grad()
         if progress >= reports / 10:
