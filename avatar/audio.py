@@ -1,5 +1,6 @@
 """Sound as mono float samples: decoding PCM, resampling, and laying it on the timeline."""
 
+import math
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
@@ -18,6 +19,7 @@ MAX_CHANNELS = 64
 
 # Sound that starts this near the end of the sound before it follows on without a seam.
 _SEAM_S = 0.005
+_RESAMPLED_AT_ONCE = 8192  # FFmpeg keeps several buffers of the largest size that it has met
 _NOTHING: Samples = np.zeros(0, np.float32)
 
 Audio = bytes | bytearray | memoryview | NDArray[Any]
@@ -83,10 +85,15 @@ def filtered(graph: av.filter.Graph) -> Iterator[Any]:
 
 
 class Resampler:
-    """A stream's change of rate. It holds back about a millisecond until `flush`."""
+    """A stream's change of rate. It holds back about a millisecond until `flush`.
+
+    Keep one for as long as its rates serve: only a full garbage collection frees its memory.
+    """
 
     def __init__(self, from_rate: int, to_rate: int) -> None:
-        self.from_rate = from_rate = int(from_rate)
+        self.from_rate, self._to_rate = from_rate, to_rate = int(from_rate), int(to_rate)
+        self._taken = 0
+        self._made = 0  # below zero while the padding of the last flush is still coming out
         self._graph = None
         if from_rate != to_rate:
             # av.AudioResampler is this graph too, but starts an idle thread for every core.
@@ -94,23 +101,36 @@ class Resampler:
             graph.threads = 1
             graph.link_nodes(
                 graph.add("abuffer", f"sample_rate={from_rate}:sample_fmt=flt:channel_layout=mono"),
-                graph.add("aformat", f"sample_rates={int(to_rate)}:sample_fmts=flt"),
+                graph.add("aformat", f"sample_rates={to_rate}:sample_fmts=flt"),
                 graph.add("abuffersink"),
             ).configure()
 
     def convert(self, samples: Samples) -> Samples:
-        if self._graph is None or not len(samples):
+        if self._graph is None:
             return samples
-        return self._through(audio_frame(samples, self.from_rate))
+        pieces = [_NOTHING]
+        for start in range(0, len(samples), _RESAMPLED_AT_ONCE):
+            piece = samples[start : start + _RESAMPLED_AT_ONCE]
+            self._graph.push(audio_frame(piece, self.from_rate))
+            pieces += map(frame_samples, filtered(self._graph))
+        made, padding = np.concatenate(pieces), max(0, -self._made)
+        self._taken += len(samples)
+        self._made += len(made)
+        return made[padding:]
 
     def flush(self) -> Samples:
-        return self._through(None)
-
-    def _through(self, frame: av.AudioFrame | None) -> Samples:
-        if self._graph is None:
+        """The end of this stream. What is converted next starts another."""
+        if not self._taken:
             return _NOTHING
-        self._graph.push(frame)
-        return np.concatenate([_NOTHING, *map(frame_samples, filtered(self._graph))])
+        owed = round(self._taken * self._to_rate / self.from_rate) - max(0, self._made)
+        # Silence empties the filter, and lasts until a sample of each rate fall together again.
+        padding = 128 * math.ceil(self.from_rate / self._to_rate)
+        cycle = self.from_rate // math.gcd(self.from_rate, self._to_rate)
+        padding += -(self._taken + padding) % cycle
+        end = self.convert(np.zeros(padding, np.float32))[:owed]
+        self._made -= self._taken * self._to_rate // self.from_rate
+        self._taken = 0
+        return end
 
 
 class SoundQueue:
@@ -125,14 +145,17 @@ class SoundQueue:
         self.written = 0  # the sample at which readable sound ends
         self.end = 0.0  # the time at which the sound that was added ends
         self._pieces: deque[tuple[int, Samples]] = deque()
-        self._run: Resampler | None = None
+        self._resampler = Resampler(rate, rate)
+        self._flowing = False
 
     def add(self, samples: Samples, rate: int, at: float) -> None:
-        if self._run is None or self._run.from_rate != rate or abs(at - self.end) > _SEAM_S:
+        same_rate = rate == self._resampler.from_rate
+        if not (self._flowing and same_rate and abs(at - self.end) <= _SEAM_S):
             self._end_run()
-            self._run = Resampler(rate, self.rate)
-            self.written, self.end = round(at * self.rate), at
-        self._append(self._run.convert(samples))
+            if not same_rate:
+                self._resampler = Resampler(rate, self.rate)
+            self.written, self.end, self._flowing = round(at * self.rate), at, True
+        self._append(self._resampler.convert(samples))
         self.end += len(samples) / rate
 
     def read(self, count: int) -> Samples:
@@ -156,15 +179,14 @@ class SoundQueue:
 
     def clear(self) -> None:
         """Drop all that has not been read."""
+        self._end_run()
         self._pieces.clear()
-        self._run = None
         self.written = min(self.written, self.position)
         self.end = self.written / self.rate
 
     def _end_run(self) -> None:
-        if self._run is not None:
-            self._append(self._run.flush())
-            self._run = None
+        self._append(self._resampler.flush())
+        self._flowing = False
 
     def _append(self, samples: Samples) -> None:
         if len(samples):
