@@ -17,7 +17,7 @@ from avatar.rigs import Pixels
 
 _BT709 = 1  # in ITU-T H.273's tables of matrices and primaries
 _SRGB_TRANSFER = 13
-_ENCODER_THREADS = 4  # each holds frames of its own, so more cost memory for little speed
+_ENCODER_THREADS = 2  # they keep up with the drawing, and each holds frames of its own
 _AUDIO_RATE = 48_000
 _GIF_MAX_FPS = Fraction(50)  # browsers slow a faster GIF down
 
@@ -95,7 +95,11 @@ class _Movie:
 
 class Mp4(_Movie):
     container = ("mp4", {"movflags": "+faststart"})
-    video = ("libx264", {"preset": "veryfast", "crf": "20"})
+    # A face against a still background gains little from the frames that a long look-ahead holds.
+    video = (
+        "libx264",
+        {"preset": "veryfast", "crf": "19", "x264-params": "rc-lookahead=4:sync-lookahead=0"},
+    )
     pixel_format = "yuv420p"
     audio = ("aac", {"aac_coder": "fast"})
 
@@ -111,7 +115,10 @@ class Mp4(_Movie):
 
 class WebM(_Movie):
     container = ("webm", {})
-    video = ("libvpx-vp9", {"deadline": "realtime", "cpu-used": "8", "crf": "26", "b": "0"})
+    video = (
+        "libvpx-vp9",
+        {"deadline": "realtime", "cpu-used": "8", "crf": "26", "b": "0", "lag-in-frames": "0"},
+    )
     pixel_format = "yuva420p"
     audio = ("libopus", {"compression_level": "5"})
 
@@ -155,6 +162,7 @@ class Gif:
         self._first, self._stream.height, self._stream.width = self._slot, height, width
 
         graph = av.filter.Graph()
+        graph.threads = 1
         self._pictures, samples = (
             graph.add_buffer(
                 width=width, height=rows, format=av.VideoFormat("rgba"), time_base=self._tick
