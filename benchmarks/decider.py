@@ -90,13 +90,14 @@ def _quality(name: str, vader: Callable[[Line], str]) -> str:
     )
 
 
-def _milliseconds(words: Sequence[str]) -> list[float]:
+def _milliseconds(words: Sequence[str]) -> list[tuple[float, float]]:
+    """Wall and CPU time of each delta."""
     decider = open_decider("local", Vocabulary.load(), real_time=False)
     times = []
     for delta in _deltas("input", words):
-        began = time.perf_counter()
+        wall, cpu = time.perf_counter(), time.process_time()
         decider.route(delta)
-        times.append(1000 * (time.perf_counter() - began))
+        times.append((1000 * (time.perf_counter() - wall), 1000 * (time.process_time() - cpu)))
     return times
 
 
@@ -110,11 +111,11 @@ def _latency() -> str:
             unpunctuated(text).split()[:1000]
         ),
     }
-    rows = [
-        [case, *(f"{value:.1f}" for value in np.percentile(times, [50, 95]))]
-        for case, times in cases.items()
-    ]
-    return table(["Per delta, one thread", "median ms", "p95 ms"], rows)
+    rows = []
+    for case, times in cases.items():
+        (median, _), (slow, slow_cpu) = np.percentile(times, [50, 95], axis=0)
+        rows.append([case, f"{median:.1f}", f"{slow:.1f}", f"{slow_cpu:.1f}"])
+    return table(["Per delta, one thread", "median ms", "p95 ms", "p95 ms of CPU"], rows)
 
 
 @click.command()

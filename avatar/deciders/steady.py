@@ -15,7 +15,7 @@ TROUBLES = ("sad", "concerned", "apologetic")
 _SURE_AT_END = 0.5
 _SURE_MID_SENTENCE = 0.6
 _SURE_TO_CHANGE = 0.85  # to replace an expression within one sentence
-_SMILE_RISK = 0.2  # no smile while trouble is likelier than this
+_SMILE_RISK = 0.1  # no smile while trouble is likelier than this
 _WITHDRAW_BELOW = 0.05
 
 # A sentence that stops at one of these has yet to make its point.

@@ -1,4 +1,4 @@
-"""python -m training.decider.train [--epochs N] [-o FOLDER]"""
+"""python -m training.decider.train [--epochs N] [--seed N] [-o FOLDER]"""
 
 import argparse
 import random
@@ -93,10 +93,10 @@ def _evaluate(network: Network, encoder: Encoder) -> dict[str, float]:
     return {name: round(share, 3) for name, share in score(lines, answers).items()}
 
 
-def train(epochs: int, folder: Path) -> None:
+def train(epochs: int, seed: int, folder: Path) -> None:
     torch.set_num_threads(1)
-    torch.manual_seed(0)
-    rng = random.Random(0)
+    torch.manual_seed(0)  # every run starts alike, so that runs can be averaged
+    rng = random.Random(seed)
     encoder = Encoder()
     network = Network(encoder, LABELS)
     lines = read_lines(*sorted((DATA / "train").glob("*.txt")))
@@ -120,12 +120,14 @@ def train(epochs: int, folder: Path) -> None:
             optimiser.step()
             schedule.step()
         print(number, f"{time.process_time():.0f} s", _evaluate(network, encoder), flush=True)
+    folder.mkdir(parents=True, exist_ok=True)
     export(network, LABELS, folder)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("--epochs", type=int, default=6)
+    parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("-o", "--output", type=Path, default=asset("decider"))
     arguments = parser.parse_args()
-    train(arguments.epochs, arguments.output)
+    train(arguments.epochs, arguments.seed, arguments.output)
