@@ -89,15 +89,17 @@ def decode(picture: Picture, cut: Cut) -> tuple[bytes, Survey]:
     image = picture.open()
     (width, height), (left, top, right, bottom) = image.size, cut.box
     try:
-        image = image.crop(cut.box)
         if image.mode.startswith("I"):  # 16 bits of grey, which convert() would clip
             image = image.point(lambda value: value / 257)
-        bands = image.convert("RGBA").split()
+        if image.mode not in ("RGB", "RGBA") or "transparency" in image.info:
+            image = image.convert("RGBA")
+        # Band by band, since alpha may be anything where a material ignores it.
+        bands = [image.getchannel(name).reduce(cut.shrink, cut.box) for name in image.getbands()]
     except IMAGE_FAULTS as error:
         raise picture.damaged() from error
-    image.close()
-    # Band by band, since alpha may be anything where a material ignores it.
-    bands = tuple(band.reduce(cut.shrink) for band in bands)
+    del image  # closing it would not free a WebP decoder, which holds two more copies
+    if len(bands) == 3:
+        bands.append(Image.new("L", cut.size, 255))
     ranges: Any = [band.getextrema() for band in bands]
     flat = all(high - low <= _NOISE for low, high in ranges)
     grid = min(cut.size[0], _GRID), min(cut.size[1], _GRID)
