@@ -122,7 +122,8 @@ def _latency() -> str:
 def main() -> None:
     vader = _vader()
     shared_model()
-    publish("decider", "\n\n".join([_quality("test", vader), _quality("dev", vader), _latency()]))
+    quality = [_quality(name, vader) for name in ("test", "dev_everyday", "dev")]
+    publish("decider", "\n\n".join([*quality, _latency()]))
 
 
 if __name__ == "__main__":
