@@ -35,6 +35,7 @@ _MDNS_CANDIDATES = re.compile(r"^a=candidate:.* \S+\.local .*\n", re.MULTILINE)
 _MAX_UNSENT = 100  # packets of 20 ms
 _REORDER_S = 0.015  # a missing packet is given up when later ones have waited this long
 _MAX_CONCEALED = 5
+_WATCH_STEPS = 12
 
 
 def is_loopback(host: str) -> bool:
@@ -59,6 +60,19 @@ class Peer(RTCPeerConnection):
         transceiver.receiver._RTCRtpReceiver__jitter_buffer = _OpusOrder()  # type: ignore[attr-defined]
         _decode_in_place(transceiver.receiver)
         return transceiver
+
+    async def until_dead(self, silence_s: float) -> None:
+        """Return once nothing has come for so long. aiortc itself takes 40 s to notice.
+
+        Even a peer with nothing to say answers the consent check that goes out every 5 s.
+        """
+        ice: Any = self.getSenders()[0].transport.transport
+        last, quiet_steps = 0, 0
+        while quiet_steps < _WATCH_STEPS:  # counted, so that our own stall is not taken for theirs
+            await asyncio.sleep(silence_s / _WATCH_STEPS)
+            pairs = ice._connection._nominated.values()
+            count = sum(p.stats.packets_received + p.stats.responses_received for p in pairs)
+            last, quiet_steps = count, quiet_steps + 1 if count and count == last else 0
 
     async def setLocalDescription(
         self, sessionDescription: RTCSessionDescription | None = None

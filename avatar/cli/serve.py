@@ -64,7 +64,7 @@ def serve(port: int, character: str, **options: Any) -> None:
 def _agent(options: dict[str, Any], stack: ExitStack) -> "Agent | None":
     from avatar.integrations.web import Agent
     from avatar.live import Settings
-    from avatar.live.call import default_client
+    from avatar.live.client import default_client
 
     chosen = {name: options.pop(name) for name in ("model", "voice", "instructions")}
     # From a server, a WebSocket costs less than a second WebRTC connection, and needs no UDP.

@@ -3,7 +3,7 @@
 import logging
 import signal
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +16,7 @@ from avatar.outputs.camera import CAMERA_SIZE, CameraOutput
 from avatar.outputs.vmc import Shapes, VmcOutput
 from avatar.picture import TRANSPARENT
 from avatar.rigs import Framing, load_rig
+from avatar.signals import handling_stops
 from avatar.sources import RealTimeSource, Source
 from avatar.stage import perform
 
@@ -78,9 +79,9 @@ def show(
         if not real_time:
             outputs.append(stack.enter_context(_Progress(source.duration, float(face.fps))))
         try:
-            with source, _stopped_by_signals(outputs) if real_time else ExitStack():
+            with _stopped_by_signals(outputs) if real_time else ExitStack(), source:
                 perform(source, face, outputs)
-        except AvatarError as error:
+        except (AvatarError, KeyboardInterrupt) as error:
             # A render can be run again. What was said in a call cannot, so its files are kept.
             if not (real_time and face.speaks_until):
                 raise
@@ -123,22 +124,16 @@ def _protect(inputs: Iterable[Path | None], files: Sequence[Path]) -> None:
                     raise AvatarError(f"{path} is an input. Choose another name for the output.")
 
 
-@contextmanager
-def _stopped_by_signals(outputs: list[Output]) -> Iterator[None]:
+def _stopped_by_signals(outputs: list[Output]) -> AbstractContextManager[None]:
     """In real time Ctrl-C is the way to finish: the frame in hand completes, and files are kept."""
-    switch = _Switch()
-    outputs.append(switch)
-    previous = {n: signal.signal(n, switch.flip) for n in (signal.SIGINT, signal.SIGTERM)}
-    try:
-        yield
-    finally:
-        for number, handler in previous.items():
-            signal.signal(number, handler)
+    outputs.append(switch := _Switch())
+    return handling_stops(switch.flip)
 
 
 class _Switch(Output):
-    def flip(self, *signal_and_frame: object) -> None:
-        if self.dismissed:
+    def flip(self, number: int, frame: object) -> None:
+        """Only a second Ctrl-C insists. A closing terminal and `timeout` signal twice by habit."""
+        if self.dismissed and number == signal.SIGINT:
             raise KeyboardInterrupt
         self.dismissed = True
 

@@ -2,40 +2,32 @@
 
 import asyncio
 import logging
-import operator
-import os
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Self, TypedDict
-from urllib.parse import urlsplit
 
-import httpx2
 import openai
 
 from avatar.deciders import DeciderName
 from avatar.errors import AvatarError
+from avatar.live.client import default_client
 from avatar.live.delegate import Delegate, tokens_used
 from avatar.live.delegation import Delegation
 from avatar.live.history import History
+from avatar.live.line import Line
 from avatar.live.links import Link, Primary, Sideband
-from avatar.live.redial import Redial
-from avatar.live.refusals import Dropped, Refusal
+from avatar.live.refusals import Refusal
 from avatar.live.relay import Relay
 from avatar.live.session import Session
 from avatar.live.settings import Json, Settings, session_config
 from avatar.live.triggers import Triggers
 from avatar.live.uplink import Uplink
-from avatar.reactions.wire import number
 from avatar.timeline import DIRECTIONS, Busy, Direction, Happening, Samples, Sound
 from avatar.vocabulary import Vocabulary
 
 log = logging.getLogger(__name__)
 
-_WATCH_S = 0.25
-_RENEWAL_S = 120.0  # before a session expires, the first lull is used to replace it
-_LULL_S = 2.0
 _STALL_S = 1.5
 _MAX_NOTICES = 20
 
@@ -82,33 +74,47 @@ class Call:
     ) -> None:
         if attach is not None and not attach.strip("./ "):
             raise AvatarError(f"{attach!r} is not a session id. Give the one that Live returned.")
+        attached = attach is not None
         self.settings, self.decider = settings or Settings(), decider
-        self.status = "connecting"  # "reconnecting", "ended", or "" while all is well
-        self.error: BaseException | None = None  # what ended it
         self._attach, self._on_app_event = attach, on_event
         self.client, self._own_client = client or default_client(), client is None
-        self._dial = _dialler("websocket" if attach else self.settings.transport)
+        self._link = _link_type("websocket" if attach else self.settings.transport)
         self._opened_at = time.monotonic()
         self.now = clock or (lambda: time.monotonic() - self._opened_at)
-        self._relay, self._history = Relay(self.now, play, lead_s), History()
+        self._relay, self._history = Relay(self.now, play, lead_s, attached=attached), History()
         self._uplink = Uplink(self._send_sound)
         words = vocabulary or Vocabulary.load()
         asked = DIRECTIONS if decider in ("live", "both") else ()
         self._triggers = Triggers({side: words.questions(side) for side in asked}, self._relay.put)
+        self._line = Line(
+            dial=self._dial,
+            on_open=self._on_open,
+            do_without=self._triggers.give_up,
+            quiet_s=lambda: self.quiet_s,
+            idle_timeout_s=self.settings.idle_timeout_s,
+            attached=attached,
+        )
         self._delegate = Delegate(
             delegation,
             self.client,
             self._history,
-            self._live_session,
+            self._line.live_session,
             lambda busy: self._relay.put(Busy(busy)),
-            attached=attach is not None,
+            attached=attached,
         )
-        self._session: Session | None = None
-        self._settled = asyncio.Event()  # connected or ended
-        self._active_at = self._past_seconds = 0.0
-        self._tokens = self._sessions = 0
+        self._active_at = 0.0
+        self._tokens = 0
         self._notices: set[str] = set()
-        self._hung_up = False
+
+    @property
+    def status(self) -> str:
+        """One of "connecting", "reconnecting" and "ended", or "" while all is well."""
+        return self._line.status
+
+    @property
+    def error(self) -> BaseException | None:
+        """What ended the call, if anything went wrong."""
+        return self._line.error
 
     @property
     def ended(self) -> bool:
@@ -117,13 +123,13 @@ class Call:
     @property
     def session_id(self) -> str | None:
         """For `avatar attach`. It changes when the call reconnects."""
-        config = self._session and self._session.config
+        session = self._line.session
+        config = session and session.config
         return self._attach or (str(config.get("id")) if config else None)
 
     @property
     def usage(self) -> Usage:
-        current = self._session.billed_s if self._session else 0.0
-        return Usage(self._past_seconds + current, self._tokens + self._delegate.tokens)
+        return Usage(self._line.billed_s, self._tokens + self._delegate.tokens)
 
     @property
     def stalled(self) -> bool:
@@ -150,16 +156,16 @@ class Call:
 
     def mute(self, muted: bool = True) -> None:
         self._uplink.muted = muted
-        if self._session and not self.status and not self._attach:
-            self._session.link.send({"type": f"session.input_audio.{'un' * (not muted)}mute"})
+        if self._line.session and not self.status and not self._attach:
+            self._line.session.link.send({"type": f"session.input_audio.{'un' * (not muted)}mute"})
 
     async def connected(self) -> None:
         """Wait until a session is running. Raises what ended the call, if it ends first."""
-        await self._live_session()
+        await self._line.live_session()
 
     async def send(self, event: Json) -> None:
         """Send any of Live's client events, such as `session.commentary.append`."""
-        (await self._live_session()).link.send(event)
+        (await self._line.live_session()).link.send(event)
 
     async def update_questions(
         self,
@@ -176,20 +182,17 @@ class Call:
             changes |= {"delegation": renewed.config()} if renewed.mode == "native" else {}
         if changes:
             update = {"type": "session.update", "session": changes}
-            await (await self._live_session()).request(update, "session.updated")
+            await (await self._line.live_session()).request(update, "session.updated")
         self._triggers.questions.update(triggers or {})
         self._delegate.delegation = renewed
 
     def hang_up(self, error: BaseException | None = None) -> None:
         """Start closing. Only the first reason counts."""
-        # `cancelling()` cannot stand for the flag: it is also true while a timeout is firing.
-        if not self._talking.done() and not self._hung_up:
-            self.error, self._hung_up = error, True
-            self._talking.cancel()
+        self._line.hang_up(error)
 
     async def __aenter__(self) -> Self:
         self._active_at = self.now()
-        self._talking = asyncio.create_task(self._talk())
+        self._line.start()
         self._running = asyncio.create_task(self._run())
         return self
 
@@ -199,65 +202,24 @@ class Call:
 
     async def _run(self) -> None:
         flowing = asyncio.create_task(self._uplink.keep_flowing())
-        try:
-            await self._talking
-        except asyncio.CancelledError:
-            pass
-        except Exception as error:
-            self.error = error
+        await self._line.until_ended()
         flowing.cancel()
         self._delegate.cancel()
-        self.status = "ended"
-        self._settled.set()
-        if self._attach and self._session:
-            await self._triggers.withdraw(self._session)
-        await self._close_session()
+        if self._line.session:
+            await self._triggers.withdraw(self._line.session)
+        await self._line.close_session()
         if self._own_client:
             await self.client.close()
 
-    async def _talk(self) -> None:
-        redial = Redial()
-        while not self._hung_up:
-            try:
-                session = await self._open()
-            except (Dropped, Refusal) as error:
-                await self._close_session()
-                if isinstance(error, Refusal) and self._triggers.give_up(error):
-                    continue
-                if not self._sessions:
-                    raise
-                if self._attach and isinstance(error, Refusal) and error.status == 404:
-                    log.info("The call has ended.")
-                    return
-                await asyncio.sleep(redial.after_failure(error))
-                continue
-            if not await self._attend(session):
-                return
-            log.info("Reconnecting to Live.")
-            self.status = "reconnecting"
-            self._settled.clear()
-            await self._close_session()
-            await asyncio.sleep(redial.after_session(session.age_s))
-
-    async def _open(self) -> Session:
-        session = self._session = Session(
-            self._link(), self.client, lambda e: self._on_event(session, e), self._relay.sound
+    def _dial(self) -> Session:
+        link = Sideband(self.client, self._attach) if self._attach else self._own_link()
+        self._relay.begin(0 if self._attach else self._line.opened)
+        session = Session(
+            link, self.client, lambda event: self._on_event(session, event), self._relay.sound
         )
-        self._relay.begin(0 if self._attach else self._sessions)
-        await session.open(attached=self._attach is not None)
-        self._sessions += 1
-        self.status = ""
-        if self._uplink.muted:
-            self.mute()
-        if self._attach:
-            await self._triggers.offer(session)
-        self._settled.set()
-        await self._delegate.resume(session)
         return session
 
-    def _link(self) -> Link:
-        if self._attach:
-            return Sideband(self.client, self._attach)
+    def _own_link(self) -> Link:
         delegation = self._delegate.delegation
         config = session_config(
             self.settings,
@@ -265,48 +227,18 @@ class Call:
             delegation=delegation and delegation.config(),
             input=self._history.session_input(),
         )
-        return self._dial(self.client, config)
+        return self._link(self.client, config)
 
-    async def _attend(self, session: Session) -> bool:
-        """Until the session is over. True if the call needs another."""
-        left = (number((session.config or {}).get("expires_at")) or 0.0) - time.time()
-        while not session.over.is_set():
-            if self._hung_up:  # before Python 3.12, `wait_for` can swallow a cancellation
-                return False
-            if not self._attach:
-                if self.quiet_s > self.settings.idle_timeout_s:
-                    log.info("Nobody spoke for %g s: hanging up.", self.settings.idle_timeout_s)
-                    return False
-                expiring = left > 0 and session.age_s > max(left / 2, left - _RENEWAL_S)
-                if expiring and self.quiet_s > _LULL_S:
-                    return True
-            with suppress(TimeoutError):
-                async with asyncio.timeout(_WATCH_S):
-                    await session.over.wait()
-        if session.close_reason == "content":
-            raise AvatarError("Live's safety filter ended the call. Start another to go on.")
-        ours = () if self._attach else ("expired", "connection_lost")
-        if session.close_reason not in (None, *ours):
-            log.info("Live ended the call.")
-        return session.close_reason in (None, *ours)
-
-    async def _close_session(self) -> None:
-        if session := self._session:
-            await session.close(end_it=not self._attach)
-            # Live's count is of the whole session, however often it is attached to.
-            joined = max if self._attach else operator.add
-            self._past_seconds, self._session = joined(self._past_seconds, session.billed_s), None
-
-    async def _live_session(self) -> Session:
-        while await self._settled.wait() and not self.ended:
-            if self._session and not self._session.over.is_set():
-                return self._session
-            await asyncio.sleep(0.01)  # it has just been lost, and the next is not yet begun
-        raise self.error or AvatarError("The call has ended.")
+    async def _on_open(self, session: Session) -> None:
+        if self._uplink.muted:
+            self.mute()
+        if self._attach:
+            await self._triggers.offer(session)
+        await self._delegate.resume(session)
 
     def _send_sound(self, samples: Samples) -> None:
-        if self._session and not self.status:
-            self._session.link.send_sound(samples)
+        if self._line.session and not self.status:
+            self._line.session.link.send_sound(samples)
 
     def _on_event(self, session: Session, event: Json) -> None:
         if delta := self._relay.event(event):
@@ -336,24 +268,10 @@ class Call:
                 log.warning("%s", refusal)
 
 
-def _dialler(transport: str) -> Callable[[openai.AsyncOpenAI, Json], Link]:
+def _link_type(transport: str) -> Callable[[openai.AsyncOpenAI, Json], Link]:
     """aiortc takes half a second to import: only if it is needed, and before the face moves."""
     if transport == "websocket":
         return Primary
     from avatar.live.webrtc import WebRtc
 
     return WebRtc
-
-
-def default_client() -> openai.AsyncOpenAI:
-    key = os.environ.get("OPENAI_API_KEY", "").strip()
-    if not key or not (key.isascii() and key.isprintable()):
-        raise AvatarError(
-            "Set OPENAI_API_KEY to your OpenAI key, or try `avatar live --stand-in`, "
-            "which needs none."
-        )
-    try:
-        _ = urlsplit(os.environ.get("OPENAI_BASE_URL", "")).port  # the SDK takes any number
-        return openai.AsyncOpenAI(api_key=key)
-    except (ValueError, httpx2.InvalidURL) as error:
-        raise AvatarError(f"OPENAI_BASE_URL is not an address ({error}). Correct it.") from None

@@ -8,7 +8,11 @@ from contextlib import suppress
 from typing import Any, Protocol
 
 import openai
-from websockets.exceptions import WebSocketException
+
+# The SDK would import these two on connecting, which holds up the face and costs it a second.
+import openai.resources.live.live
+import websockets.asyncio.client  # noqa: F401
+from websockets.exceptions import ConnectionClosed, WebSocketException
 
 from avatar.audio import to_pcm16
 from avatar.live.refusals import Dropped
@@ -20,6 +24,7 @@ _OPTIONS: Any = {"use_sdk_errors": True, "max_size": 2**27, "compression": None}
 _OPTIONS |= {"ping_interval": 5, "ping_timeout": 10, "close_timeout": 1}  # to notice a dead line
 _MAX_UNSENT_AUDIO = 100  # pieces of 20 ms; Live rejects a burst of over 5 s
 _CLOSING_S = 2.0
+_POLICY, _SERVERS_OWN = 1008, 3000  # closing codes whose reason is a refusal
 
 
 class Listener(Protocol):
@@ -76,9 +81,15 @@ class _Socket:
 
     async def _read(self, listener: Listener) -> None:
         try:
-            with suppress(WebSocketException, OSError):
-                while True:
-                    listener.on_message(await self._connection.recv_bytes())
+            while True:
+                listener.on_message(await self._connection.recv_bytes())
+        except ConnectionClosed as closed:
+            frame = closed.rcvd
+            if frame and frame.reason and (frame.code == _POLICY or frame.code >= _SERVERS_OWN):
+                error = {"code": frame.reason, "message": frame.reason}
+                listener.on_message(json.dumps({"type": "error", "error": error}))
+        except (WebSocketException, OSError):
+            pass
         finally:
             listener.on_lost()
 

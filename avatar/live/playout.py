@@ -28,13 +28,18 @@ _PAUSE_S = 0.4  # of each silence is kept
 _LONG_SILENCE_S = 1.5  # a stream that leaves silence out holds none this long
 _BREAK_S = 0.3  # between two runs of sound, or two phrases of transcript
 _FURTHEST_WORDS_S = 30.0  # ahead of the sound, past which their times mean something else
+_ADRIFT_S = 4.0  # the same, for the first words of a run of sound that has already come
 _MAX_MARKS = 512
 
 
 class Playout:
-    """No I/O and no clock. A `position` is seconds into the session's stream of sound."""
+    """No I/O and no clock. A `position` is seconds into the session's stream of sound.
 
-    def __init__(self) -> None:
+    With `joined_late`, the session began at an unknown time before `restart`.
+    """
+
+    def __init__(self, *, joined_late: bool = False) -> None:
+        self._joined_late = joined_late
         self.end = 0.0  # when the placed sound has been heard
         self.voiced_until = 0.0
         self._margin = 0.0
@@ -96,7 +101,9 @@ class Playout:
         may_skew = before is None or (start - before >= _BREAK_S and not self.carries_silence)
         while self._runs and self._runs[0][0] - _BREAK_S <= start - self._skew:
             onset, most = self._runs.popleft()
-            if may_skew:
+            if start - self._skew > max(self._position or 0.0, now - self.origin) + _ADRIFT_S:
+                self._skew = start - onset  # the words' timeline does not start with the sound's
+            elif may_skew:
                 # Words that cannot be the run's first say little, and late is better than early.
                 first = start - onset <= most + _BREAK_S
                 self._skew = max(self._skew, min(start - onset, most if first else most - 1))
@@ -123,7 +130,7 @@ class Playout:
 
     def _heard_at(self, position: float, now: float) -> float:
         if self._position is None:
-            heard = self.origin + position
+            heard = now if self._joined_late else self.origin + position
         elif position < self._position and self._marks:
             index = bisect.bisect_right(self._marks, position, key=itemgetter(0))
             mark, at = self._marks[max(0, index - 1)]

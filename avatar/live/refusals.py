@@ -21,15 +21,13 @@ class Refusal(AvatarError):
 
     def __init__(self, error: object, key: str, status: int | None = None) -> None:
         fields = error if isinstance(error, Mapping) else {"message": error or ""}
-        said = conceal(" ".join(str(fields.get("message") or "").split()), key)[:_MAX_QUOTED]
-        self.status = status
-        self.kind = f"{fields.get('code')} {fields.get('type')}"[:_MAX_QUOTED]
-        self._subject = f"{self.kind} {fields.get('param')} {said}".lower()
-        self.cause = (
-            said
-            or str(fields.get("code") or "")[:_MAX_QUOTED]
-            or (f"HTTP {status}" if status else "no reason given")
+        said, code, kind, param = (
+            conceal(" ".join(str(fields.get(name) or "").split()), key)[:_MAX_QUOTED]
+            for name in ("message", "code", "type", "param")
         )
+        self.status, self.kind = status, f"{code} {kind}"
+        self._subject = f"{self.kind} {param} {said}".lower()
+        self.cause = said or code or (f"HTTP {status}" if status else "no reason given")
         super().__init__(f"{self._find_remedy()} (OpenAI: {self.cause})")
 
     @property

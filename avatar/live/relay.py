@@ -19,9 +19,14 @@ class Relay:
     """`take` may be called from any one thread, and the rest from the call's loop."""
 
     def __init__(
-        self, clock: Callable[[], float], play: Callable[[Sound], object] | None, lead_s: float
+        self,
+        clock: Callable[[], float],
+        play: Callable[[Sound], object] | None,
+        lead_s: float,
+        *,
+        attached: bool,
     ) -> None:
-        self.playout = Playout()
+        self.playout = Playout(joined_late=attached)
         self._clock, self._play, self._lead_s = clock, play, lead_s
         self._waiting: deque[Happening] = deque(maxlen=MAX_WAITING)
         self._frame_s = 0.0

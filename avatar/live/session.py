@@ -28,6 +28,7 @@ MAX_SOUND_EVENT = 16_000_000  # about four minutes
 START_S = 20.0
 REPLY_S = 10.0
 CLOSE_S = 15.0
+_SLOW_S = 2.0  # for a close, after which the user is told what holds the program up
 
 _SOUND_FIELDS: dict[str, tuple[Direction, str]] = {
     "session.output_audio.delta": ("output", "delta"),
@@ -79,8 +80,8 @@ class Session:
             raise explained(error, self._client) from None
         except TimeoutError:
             raise Dropped(
-                "Live did not start the session in time. "
-                "If a firewall blocks UDP, try --transport websocket."
+                "Live did not start the session in time. Check the network. "
+                "WebRTC needs UDP, and --transport websocket does not."
             ) from None
         finally:
             self._forget("start")
@@ -108,19 +109,21 @@ class Session:
         try:
             if end_it and self._started_at is not None and not self.over.is_set():
                 self.link.send({"type": "session.close"})
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(self.over.wait(), timeout_s or CLOSE_S)
+                await self._await_end(timeout_s or CLOSE_S)
         finally:
             self.on_lost()
             await self.link.close(finished=self.close_reason is not None)
 
+    async def _await_end(self, timeout_s: float) -> None:
+        notice = asyncio.get_running_loop().call_later(
+            _SLOW_S, log.info, "Waiting up to %g s for Live to confirm the end.", timeout_s
+        )
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self.over.wait(), timeout_s)
+        notice.cancel()
+
     def on_message(self, message: str | bytes) -> None:
-        event: Any = None
-        if len(message) <= MAX_SOUND_EVENT:
-            with suppress(ValueError, RecursionError):
-                event = json.loads(message)
-                if isinstance(event, dict) and event.get("type") == "error":
-                    event = json.loads(conceal(json.dumps(event), self._client.api_key))
+        event = self._parse(message)
         match event:
             case {"type": str(kind)} if kind in _SOUND_FIELDS:
                 self._read_sound(event, *_SOUND_FIELDS[kind])
@@ -142,6 +145,18 @@ class Session:
         for _, answer in self._awaited.values():
             if not answer.done():
                 answer.set_exception(_lost())
+
+    def _parse(self, message: str | bytes) -> Any:
+        """Events go on to logs and recordings, so one that quotes the key loses it here."""
+        if len(message) > MAX_SOUND_EVENT:
+            return None
+        with suppress(ValueError, RecursionError):
+            text = message if isinstance(message, str) else message.decode()
+            event, key = json.loads(text), self._client.api_key
+            if isinstance(event, dict) and (event.get("type") == "error" or key in text):
+                return json.loads(conceal(json.dumps(event), key))
+            return event
+        return None
 
     def _read_sound(self, event: Json, direction: Direction, field: str) -> None:
         try:
@@ -168,8 +183,10 @@ class Session:
     def _settle(self, event: Json) -> bool:
         """Answer whoever awaits this event. True if it is an error that is theirs to handle."""
         error = event.get("error") if event["type"] == "error" else None
-        named = error.get("client_event_id") if isinstance(error, dict) else None
-        named = named or event.get("client_event_id")
+        details = error if isinstance(error, dict) else {}
+        named = details.get("client_event_id") or event.get("client_event_id")
+        if details.get("code") == "decision_failed" and named is None:
+            return False
         for event_id, (reply, answer) in self._awaited.items():
             if answer.done():
                 continue

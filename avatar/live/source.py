@@ -6,10 +6,9 @@ import gc
 import logging
 import math
 import signal
-import threading
 from collections import deque
-from collections.abc import Coroutine, Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Coroutine, Iterable
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack
 
@@ -20,6 +19,7 @@ from avatar.face import Face
 from avatar.live.background import Background
 from avatar.live.call import Call, CallOptions
 from avatar.live.settings import Settings
+from avatar.signals import handling_stops
 from avatar.sources.recording import Recorder
 from avatar.stage import perform
 from avatar.timeline import Happening, Sound
@@ -114,7 +114,8 @@ class LiveSource(CardSource):
             # A full collection over the SDK's many classes would stop face and sound for 0.1 s.
             gc.freeze()
             stack.callback(gc.unfreeze)
-            stack.enter_context(_signals_as_interrupts())
+            # Left alone, a kill or a closed terminal would exit with the session open.
+            stack.enter_context(handling_stops(signal.default_int_handler))
             stack.enter_context(self.card)
             if self._recorder:
                 stack.enter_context(self._recorder)
@@ -174,18 +175,3 @@ class LiveSource(CardSource):
     def _send(self, sound: Sound) -> None:
         self.call.hear(sound.samples, sound.rate)
         self._heard.append(sound)
-
-
-@contextmanager
-def _signals_as_interrupts() -> Iterator[None]:
-    """Left alone, a kill or a closed terminal would end the program with the session open."""
-    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
-    on_main = threading.current_thread() is threading.main_thread()
-    unhandled = [n for n in numbers if on_main and signal.getsignal(n) is signal.SIG_DFL]
-    for number in unhandled:
-        signal.signal(number, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        for number in unhandled:
-            signal.signal(number, signal.SIG_DFL)

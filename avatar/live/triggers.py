@@ -25,7 +25,7 @@ class Triggers:
     def __init__(self, questions: Questions, tell_face: Callable[[Event], None]) -> None:
         self.questions = dict(questions)
         self._tell_face = tell_face
-        self._lent = False
+        self._lent: object = None  # as the server gave them back
 
     def listed(self, changes: Questions | None = None) -> list[Json]:
         return [
@@ -53,9 +53,10 @@ class Triggers:
         try:
             if session.config is None:
                 await _update(session, {})  # changes nothing, and returns the configuration
-            if not (present := (session.config or {}).get("triggers")):
-                self._lent = True
-                await _update(session, {"triggers": self.listed()})
+            if not (present := _present(session)):
+                self._lent = self.listed()  # should the call end before the reply
+                await _update(session, {"triggers": self._lent})
+                self._lent = _present(session) or self._lent
             elif '"expression"' not in json.dumps(present):
                 self._do_without("The call's own triggers do not ask for an expression.")
         except AvatarError as error:
@@ -63,8 +64,10 @@ class Triggers:
                 self._do_without(str(error))
 
     async def withdraw(self, session: Session) -> None:
-        """Left behind, they would go on costing the session's owner money."""
-        if self._lent and self.listed():
+        """Left behind, they would go on costing the session's owner money. Any that the
+        owner has set since are the owner's.
+        """
+        if self._lent and (_present(session) or self._lent) == self._lent:
             with suppress(AvatarError):
                 await _update(session, {"triggers": []})
 
@@ -72,6 +75,10 @@ class Triggers:
         log.warning("Going on without Live's triggers. %s", reason)
         self.questions.clear()
         self._tell_face(Event({"type": "error", "error": {"code": "triggers_refused"}}))
+
+
+def _present(session: Session) -> object:
+    return (session.config or {}).get("triggers")
 
 
 async def _update(session: Session, changes: Json) -> None:

@@ -20,6 +20,7 @@ from avatar.timeline import Samples
 
 log = logging.getLogger(__name__)
 
+_DEAD_S = 12.0  # of total silence: two consent checks have then gone unanswered
 _CREATION_S = 15.0
 _CLOSING_S = 3.0
 
@@ -33,7 +34,7 @@ class WebRtc:
         self._receiver = self._peer.add_voice(self._track).receiver
         self._channel = self._peer.createDataChannel("oai-events")
         self._creation: asyncio.Task[Any] | None = None
-        self._playing: asyncio.Task[None] | None = None
+        self._tasks: list[asyncio.Task[None]] = []
 
     async def open(self, listener: Listener) -> None:
         def watch() -> None:
@@ -59,7 +60,7 @@ class WebRtc:
             raise Dropped(
                 "The server's WebRTC answer is unusable. Try --transport websocket."
             ) from error
-        self._playing = asyncio.create_task(self._play(listener))
+        self._tasks = [*map(asyncio.create_task, (self._play(listener), self._watch(listener)))]
 
     def send(self, event: Json) -> None:
         if self._channel.readyState == "open":
@@ -74,8 +75,8 @@ class WebRtc:
         self._track.push(samples)
 
     async def close(self, *, finished: bool) -> None:
-        if self._playing:
-            self._playing.cancel()
+        for task in self._tasks:
+            task.cancel()
         if self._creation and not finished:
             with suppress(AvatarError, openai.OpenAIError, AttributeError, ValueError):
                 await self._close_orphan((await self._creation).session.id)
@@ -85,6 +86,10 @@ class WebRtc:
     async def _play(self, listener: Listener) -> None:
         async for samples, position in receive_voice(self._receiver):
             listener.on_sound(samples, OPUS_RATE, position)
+
+    async def _watch(self, listener: Listener) -> None:
+        await self._peer.until_dead(_DEAD_S)
+        listener.on_lost()
 
     async def _close_orphan(self, session_id: str) -> None:
         """The server may not know that we have gone, so it is told by another way."""

@@ -32,9 +32,13 @@ def running(server):
             process.kill()
 
 
-def await_recording(tmp_path, seconds):
+def await_recording(process, tmp_path, seconds):
+    def decided():
+        assert process.poll() is None, process.stderr.read()
+        return events.exists() and '"decision.event"' in events.read_text()
+
     events, sound = tmp_path / "call/events.jsonl", tmp_path / "call/output.wav"
-    wait_for(lambda: events.exists() and '"decision.event"' in events.read_text())
+    wait_for(decided)
     size = sound.stat().st_size
     wait_for(lambda: sound.stat().st_size > size + seconds * 48_000)
 
@@ -45,7 +49,7 @@ def first_happy(path):
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_closes_the_session_and_the_recording_replays(server, running, tmp_path, stop):
-    await_recording(tmp_path, 0.5)
+    await_recording(running, tmp_path, 0.5)
     running.send_signal(stop)
     _, notices = running.communicate(timeout=PATIENCE_S)
     assert (running.returncode, server.session.close_reason) == (0, "close_requested")
@@ -59,7 +63,7 @@ def test_a_signal_closes_the_session_and_the_recording_replays(server, running, 
 
 
 def test_a_recording_is_readable_after_a_kill(running, tmp_path):
-    await_recording(tmp_path, 0.8)
+    await_recording(running, tmp_path, 0.8)
     running.kill()
     running.wait()
     assert avatar("render", "call", "-o", "again.jsonl").exit_code == 0

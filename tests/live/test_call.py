@@ -182,6 +182,18 @@ async def test_attaching_lends_triggers_and_never_closes_the_call(server):
     assert server.faults == []
 
 
+async def test_triggers_that_the_owner_sets_meanwhile_are_not_withdrawn(server):
+    asked = [predicate("upset", "Is the user upset?")]
+    async with dial(server, "webrtc", decider="none") as host:
+        await host.connected()
+        async with dial(server, attach=host.session_id) as call:
+            taken = Taken(call)
+            await call.connected()
+            await host.update_questions({"input": asked})
+            await until(lambda: len(taken.events("session.updated")) == 3)
+        assert [t["decisions"]["questions"] for t in server.session.config["triggers"]] == [asked]
+
+
 async def test_attaching_leaves_a_calls_own_triggers_and_ends_with_it(server):
     async with dial(server, "webrtc") as host:
         await host.connected()

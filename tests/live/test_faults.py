@@ -7,11 +7,12 @@ import time
 import pytest
 
 from avatar import AvatarError
-from avatar.live import call as call_module
+from avatar.live import line as line_module
 from avatar.live import redial
 from avatar.live import session as session_module
 from avatar.live.standin import KEY
 from avatar.reactions.wire import DELTA_TYPES, delta_event
+from avatar.rtc import Peer
 from avatar.timeline import Sound
 from tests.live.support import TRANSPORTS, Taken, dial, of_type, tone, until
 
@@ -75,14 +76,15 @@ async def test_a_flood_arrives_whole_and_in_order(server, transport):
     assert ids == [f"flood_{number}" for number in range(1000)]
 
 
-async def test_an_error_that_quotes_the_key_does_not_pass_it_on(server, caplog):
+async def test_an_event_that_quotes_the_key_does_not_pass_it_on(server, caplog):
     async with dial(server) as call:
         taken = Taken(call)
         await call.connected()
+        server.session.send({"type": "info", "message": f"Bearer {KEY}"})
         server.session.send({"type": "error", "error": {"message": f"Odd key {KEY}."}})
         await until(lambda: taken.events("error"))
     assert "Odd key" in caplog.text
-    assert KEY not in caplog.text + json.dumps(taken.events("error"))
+    assert KEY not in caplog.text + json.dumps(taken.events("error") + taken.events("info"))
 
 
 @both
@@ -141,7 +143,7 @@ def test_sessions_that_keep_dropping_are_given_up():
 
 
 async def test_an_expiring_session_is_replaced_in_a_lull(server, monkeypatch):
-    monkeypatch.setattr(call_module, "_LULL_S", 0.0)
+    monkeypatch.setattr(line_module, "_LULL_S", 0.0)
     server.behaviour.lifetime_s = 1.6
     async with dial(server) as call:
         await call.connected()
@@ -181,6 +183,29 @@ async def test_a_session_whose_channel_is_dead_is_closed_by_sideband(server, mon
     assert server.session.close_reason == "close_requested"
 
 
+async def test_a_webrtc_line_that_goes_silent_is_closed_and_replaced(server, monkeypatch):
+    until_dead = Peer.until_dead
+
+    async def impatient(peer, silence_s):
+        await until(lambda: server.behaviour.packet_loss)
+        await until_dead(peer, 0.3 if len(server.sessions) == 1 else silence_s)
+
+    monkeypatch.setattr(Peer, "until_dead", impatient)
+    async with dial(server, "webrtc") as call:
+        await call.connected()
+        server.behaviour.packet_loss = 1.0
+        await next_session(server, call, 2)
+        assert server.sessions[0].close_reason == "close_requested"
+
+
+async def test_a_close_that_is_slow_to_be_confirmed_is_announced(server, monkeypatch, caplog):
+    caplog.set_level("INFO", "avatar")
+    monkeypatch.setattr(session_module, "_SLOW_S", 0.0)
+    async with dial(server) as call:
+        await call.connected()
+    assert "Waiting up to 15 s" in caplog.text
+
+
 async def test_speech_survives_loss_jitter_and_a_stall(server):
     async with dial(server, "webrtc") as call:
         taken = Taken(call)
@@ -198,7 +223,7 @@ async def test_speech_survives_loss_jitter_and_a_stall(server):
 async def test_hanging_up_just_as_an_inner_timeout_fires_still_ends_the_call(server):
     async with dial(server) as call:
         await call.connected()
-        while not call._talking.cancelling():  # a timeout works by cancelling its task
+        while not call._line._keeping.cancelling():  # a timeout works by cancelling its task
             await asyncio.sleep(0)
         call.hang_up()
         await asyncio.sleep(0.3)

@@ -92,6 +92,19 @@ def test_words_find_their_sound_when_silence_is_left_out(second_start):
     assert playout.words(second_start + 2, second_start + 3, 10)[0] == pytest.approx(12.1)
 
 
+@pytest.mark.parametrize("offset", [5, 20, 600])
+def test_words_on_a_timeline_of_their_own_are_paired_with_the_sound(offset):
+    playout = Playout()
+    stream(playout, [quiet(2), tone(0.4)])
+    starts = [playout.words(offset + at, offset + at + 0.2, 2.3)[0] for at in (2, 3.4)]
+    assert starts == pytest.approx([2.1, 3.5])
+
+
+@pytest.mark.parametrize(("joined_late", "due"), [(False, 20), (True, 1.1)])
+def test_words_before_any_sound_wait_only_if_the_sessions_start_is_known(joined_late, due):
+    assert Playout(joined_late=joined_late).words(20, 20.2, 1)[0] == pytest.approx(due)
+
+
 def test_timed_sound_keeps_its_gaps_and_may_start_in_mid_session():
     playout = Playout()
     first = stream(playout, [tone(1)], lambda t: 0, start=600, timed=True)
