@@ -5,6 +5,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from avatar.errors import AvatarError
 from avatar.pose import Pose
 from avatar.rigs import Framing, Pixels, Size
 from avatar.rigs.model.camera import aim
@@ -41,6 +42,8 @@ class ModelRig:
         self._report_missing()
 
     def draw(self, pose: Pose) -> Pixels:
+        if self._closed:
+            raise AvatarError("This face is closed. Use a frame's pixels before closing it.")
         return self._thread.submit(self._draw, pose).result()
 
     def resize(self, size: Size) -> None:

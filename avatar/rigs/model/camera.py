@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from avatar.rigs import Size, View
-from avatar.rigs.model.maths import Array
+from avatar.rigs.maths import Array
 from avatar.rigs.model.model import Model
 
 Box = tuple[float, float, float, float]  # left, top, right, bottom, in pixels

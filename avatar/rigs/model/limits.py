@@ -60,9 +60,6 @@ def refusing(path: Path) -> Iterator[None]:
         yield
     except ModelError as error:
         raise AvatarError(f"Cannot use {path}: {error}") from error
-    except ImportError as error:  # a codec with no wheel for this system
-        fault = ModelError(f"it needs {error.name}", f"Run: pip install {error.name}")
-        raise AvatarError(f"Cannot use {path}: {fault}") from error
     except ValidationError as error:
         fault = ModelError(f"it is not valid glTF 2.0 or VRM ({explain(error)})")
         raise AvatarError(f"Cannot use {path}: {fault}") from error

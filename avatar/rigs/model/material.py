@@ -8,8 +8,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 from PIL import Image
 
+from avatar.rigs.maths import Array
 from avatar.rigs.model.limits import ModelError
-from avatar.rigs.model.maths import Array
 
 Numbers = tuple[float, ...]
 # What Pillow raises for a damaged file depends on its format.

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from avatar.rigs.model.maths import TINY, Array
+from avatar.rigs.maths import TINY, Array
 
 
 class Part(NamedTuple):

@@ -6,13 +6,14 @@ from pathlib import Path
 import numpy as np
 
 from avatar.pose import Body, Head
+from avatar.rigs.maths import Array, turn
 from avatar.rigs.model.body.humanoid import Bones, facing, find_bones
 from avatar.rigs.model.body.neck import grow_neck
 from avatar.rigs.model.body.posture import Posture
 from avatar.rigs.model.body.skeleton import Skeleton
-from avatar.rigs.model.body.springs import Springs
+from avatar.rigs.model.body.springs import SpringChains
 from avatar.rigs.model.face.controls import Catalogue
-from avatar.rigs.model.face.face import Face, Feature
+from avatar.rigs.model.face.puppet import Feature, Puppet
 from avatar.rigs.model.gltf.document import Document
 from avatar.rigs.model.gltf.materials import MaterialReader
 from avatar.rigs.model.gltf.meshes import read_mesh
@@ -21,7 +22,6 @@ from avatar.rigs.model.gltf.schema import Asset, Gltf
 from avatar.rigs.model.limits import refusing
 from avatar.rigs.model.mapping import Mapping
 from avatar.rigs.model.material import Material
-from avatar.rigs.model.maths import Array, turn
 from avatar.rigs.model.mesh import Deformer, Mesh
 from avatar.rigs.model.vrm import read_vrm
 from avatar.rigs.model.vrm.legacy import LEGACY
@@ -38,9 +38,9 @@ class Model:
     mesh: Mesh
     morph_names: list[str]
     materials: dict[int | None, Material]
-    face: Face
+    face: Puppet
     posture: Posture
-    springs: Springs
+    springs: SpringChains
 
     @property
     def features(self) -> dict[str, Feature]:
@@ -83,7 +83,7 @@ def load_model(path: Path) -> Model:
         # With no skeleton, the model nods about a point low in itself.
         low, high = mesh.points[:, :3].min(0), mesh.points[:, :3].max(0)
         tree.positions[tree.root] = low + (high - low) * (0.5, 0.3, 0.5)
-        face = Face(catalogue, mapping, vrm.look_at, bones, mesh)
+        face = Puppet(catalogue, mapping, vrm.look_at, bones, mesh)
         _shade_mouth(face, mesh, materials)
         skeleton = Skeleton(tree, gltf)
         if not bones.keys() & {"head", "neck"} and (speaks := mesh.share_moved(face.opened)).any():
@@ -99,11 +99,11 @@ def load_model(path: Path) -> Model:
             materials,
             face,
             Posture(skeleton, bones, mesh),
-            Springs(vrm.spring_bones, tree),
+            SpringChains(vrm.spring_bones, tree),
         )
 
 
-def _shade_mouth(face: Face, mesh: Mesh, materials: dict[int | None, Material]) -> None:
+def _shade_mouth(face: Puppet, mesh: Mesh, materials: dict[int | None, Material]) -> None:
     """Only where it is lit: toon and unlit mouths have their shadows painted in."""
     if mouth := face.mouth:
         speaking = [

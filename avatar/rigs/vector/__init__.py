@@ -6,7 +6,7 @@ from avatar.pose import VISEMES, Pose
 from avatar.rigs import Framing, Pixels, Size
 from avatar.rigs.vector.character import load_character
 from avatar.rigs.vector.files import character_names
-from avatar.rigs.vector.skeleton import Springs
+from avatar.rigs.vector.skeleton import Pendulums
 
 __all__ = ["VectorRig", "character_names", "describe"]
 
@@ -17,13 +17,13 @@ class VectorRig:
         from avatar.rigs.vector.painter import Painter
 
         self._character = load_character(character)
-        self._springs = Springs(self._character.skeleton)
+        self._pendulums = Pendulums(self._character.skeleton)
         self.painter = Painter(self._character, framing)
 
     def draw(self, pose: Pose) -> Pixels:
         points, opacity = self._character.keys.mix(pose)
         points = self._character.skeleton.place(points, pose)
-        self._springs.swing(points, pose)
+        self._pendulums.swing(points, pose)
         self.painter.arrange(points, opacity)
         return self.painter.paint()
 

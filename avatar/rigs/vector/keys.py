@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from avatar.errors import AvatarError
 from avatar.pose import BLENDSHAPES, VISEMES, Pose
+from avatar.rigs.maths import smoothstep
 from avatar.rigs.vector.drawing import Drawing, read_drawing
 from avatar.rigs.vector.files import REST
 from avatar.rigs.vector.manifest import Head
@@ -51,7 +52,7 @@ class Keys:
         self.spans = [slice(*ends) for ends in pairwise(np.cumsum([0, *sizes]).tolist())]
         self._shape_of_point = np.repeat(np.arange(len(sizes)), sizes)
         across = (self.rest.real - head.centre[0]) / (head.radius[0] * _MIDLINE_BLEND)
-        left = smoothstep((across + 1) / 2)
+        left = smoothstep(-1, 1, across)
         self._sides = {"Left": left, "Right": 1 - left}
         self._targets: list[_Target] = []
         self.strays: dict[str, Path] = {}  # paths that only keys have, and the first such key
@@ -149,11 +150,6 @@ class Keys:
             fade[index] = shape.opacity - rest.opacity
             drawn[index] = True
         return shift, fade, drawn
-
-
-def smoothstep(x: NDArray[np.floating]) -> Weights:
-    x = np.clip(x, 0, 1)
-    return np.asarray(x * x * (3 - 2 * x), np.float32)
 
 
 def _apply(targets: list[_Target], weights: dict[str, float], shift: Points, fade: Weights) -> None:

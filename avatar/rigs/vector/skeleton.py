@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from avatar.pose import Pose
-from avatar.rigs.vector.keys import Weights, smoothstep
+from avatar.rigs.maths import smoothstep
+from avatar.rigs.vector.keys import Weights
 from avatar.rigs.vector.manifest import Manifest, Part, Swing
 from avatar.rigs.vector.outline import Points
 
@@ -43,7 +44,7 @@ class Skeleton:
             self._on_figure[span] = part.follows != "backdrop"
             self._on_head[span] = part.follows == "head"
             if part.joins_body:
-                self._on_head[span] *= 1 - smoothstep(_along(heights, part.joins_body))
+                self._on_head[span] *= 1 - smoothstep(0, 1, _along(heights, part.joins_body))
             self._depth[span] = part.depth
             self._round[span] = part.round * manifest.head.depth
             if part.swing:
@@ -74,7 +75,7 @@ class Skeleton:
         return np.asarray(placed, np.complex64)
 
 
-class Springs:
+class Pendulums:
     """The state of one rig's hair and earrings."""
 
     def __init__(self, skeleton: Skeleton) -> None:

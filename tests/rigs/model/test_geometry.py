@@ -2,6 +2,7 @@
 
 import base64
 import json
+from contextlib import suppress
 
 import DracoPy
 import meshopt
@@ -10,7 +11,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from avatar.errors import AvatarError
 from avatar.pose import Pose
+from avatar.rigs.model.gltf.draco import stated_counts
+from avatar.rigs.model.limits import LIMITS, ModelError
 from avatar.rigs.model.model import load_model
 from tests.rigs.model.gltf_builder import COMPONENTS, CORNERS, Builder, quad
 
@@ -82,14 +86,39 @@ def test_strips_and_fans_face_the_front(save, mode, order):
     assert np.cross(b - a, c - a).tolist() == [[0, 0, 4]] * 2
 
 
-def test_draco(save):
+def draco_square(**settings):
+    return DracoPy.encode(quad(), CORNERS.reshape(2, 3), **settings)
+
+
+def with_draco(packed):
     builder = Builder()
-    packed = DracoPy.encode(quad(), CORNERS.reshape(2, 3), preserve_order=True)
     draco = {"bufferView": builder.view(packed), "attributes": {"POSITION": 0}}
     position = builder.accessor(quad(), bufferView=None)
     square(builder, position, extensions={"KHR_draco_mesh_compression": draco})
     builder.json["extensionsRequired"] = ["KHR_draco_mesh_compression"]
+    return builder
+
+
+def test_draco(save):
+    builder = with_draco(draco_square(preserve_order=True))
     assert triangles(save(builder)) == pytest.approx(SQUARE, abs=1e-3)
+
+
+@pytest.mark.parametrize("preserve_order", [False, True])
+@pytest.mark.parametrize("create_metadata", [False, True])
+def test_draco_is_counted_before_it_is_decoded(save, monkeypatch, preserve_order, create_metadata):
+    packed = draco_square(preserve_order=preserve_order, create_metadata=create_metadata)
+    assert stated_counts(packed) == (4, 2)
+    monkeypatch.delattr(DracoPy, "decode")
+    monkeypatch.setitem(LIMITS, "triangles", 1)
+    with pytest.raises(AvatarError, match="2 triangles"):
+        triangles(save(with_draco(packed)))
+
+
+@given(st.binary(max_size=40))
+def test_a_damaged_draco_header_is_refused(rest):
+    with suppress(ModelError):
+        assert min(stated_counts(b"DRACO\2\2\1\1\0\x80" + rest)) >= 0
 
 
 def test_meshopt(save):

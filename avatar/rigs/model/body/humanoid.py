@@ -4,8 +4,8 @@ import re
 
 import numpy as np
 
+from avatar.rigs.maths import UP, Array
 from avatar.rigs.model.gltf.nodes import Tree
-from avatar.rigs.model.maths import UP, Array
 
 Bones = dict[str, int]  # VRM's name for a bone: its node
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from avatar.rigs.maths import Array, smoothstep
 from avatar.rigs.model.gltf.nodes import Tree
-from avatar.rigs.model.maths import Array, smoothstep
 from avatar.rigs.model.mesh import Mesh
 
 # In heights from the mouth to the crown.

@@ -3,9 +3,9 @@
 import numpy as np
 
 from avatar.pose import Body, Head
+from avatar.rigs.maths import FORWARD, LEFT, UP, Array, about, between, turn, unit
 from avatar.rigs.model.body.humanoid import Bones
 from avatar.rigs.model.body.skeleton import Skeleton, Turns
-from avatar.rigs.model.maths import FORWARD, LEFT, UP, Array, about, between, turn, unit
 from avatar.rigs.model.mesh import Mesh
 
 _SIDES = (("left", 1), ("right", -1))

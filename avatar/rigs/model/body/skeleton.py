@@ -8,10 +8,10 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from avatar.rigs.maths import Array, apply, between, partly, unit
 from avatar.rigs.model.gltf.nodes import Tree
 from avatar.rigs.model.gltf.schema import Gltf
 from avatar.rigs.model.limits import within
-from avatar.rigs.model.maths import Array, apply, between, partly, unit
 from avatar.rigs.model.vrm.schema import Constraint, NodeConstraint
 
 Turns = dict[int, Array]

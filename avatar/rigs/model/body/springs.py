@@ -6,9 +6,9 @@ from itertools import pairwise
 
 import numpy as np
 
+from avatar.rigs.maths import TINY, Array, apply, between, undo, unit
 from avatar.rigs.model.gltf.nodes import Tree
 from avatar.rigs.model.limits import pick, within
-from avatar.rigs.model.maths import TINY, Array, apply, between, undo, unit
 from avatar.rigs.model.vrm.schema import Spring, SpringBones, SpringJoint
 
 _TUNED_HZ = 60  # drag and stiffness are per step, and authors tune them at this rate
@@ -91,7 +91,7 @@ class _Level:
         return pushes
 
 
-class Springs:
+class SpringChains:
     def __init__(self, bones: SpringBones, tree: Tree) -> None:
         self._tree = tree
         self._joints = _joints(bones, tree)

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from avatar.pose import VISEMES
+from avatar.rigs.maths import Array
 from avatar.rigs.model.face.names import EMOTIONS, SHAPES, STAND_INS, VRM_PRESETS, plain, spellings
 from avatar.rigs.model.gltf.meshes import Morph, Morphs
 from avatar.rigs.model.limits import within
 from avatar.rigs.model.mapping import Mapping
 from avatar.rigs.model.material import Material
-from avatar.rigs.model.maths import Array
 from avatar.rigs.model.mesh import Shape
 from avatar.rigs.model.vrm.schema import Expression, Expressions, MorphBind
 

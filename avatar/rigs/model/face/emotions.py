@@ -11,10 +11,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from avatar.pose import Pose
+from avatar.rigs.maths import TINY, Array, smoothstep
 from avatar.rigs.model.face.controls import Catalogue, Control, Weights, blend
 from avatar.rigs.model.face.names import plain
 from avatar.rigs.model.face.speech import Speech
-from avatar.rigs.model.maths import TINY, Array, smoothstep
 from avatar.rigs.model.mesh import Mesh, Shape
 
 RECIPES = {

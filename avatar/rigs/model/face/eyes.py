@@ -3,11 +3,11 @@
 import math
 
 from avatar.pose import FULL_GAZE_DEGREES, Gaze
+from avatar.rigs.maths import turn
 from avatar.rigs.model.body.humanoid import Bones
 from avatar.rigs.model.body.skeleton import Turns
 from avatar.rigs.model.face.controls import Control, Weights
 from avatar.rigs.model.face.names import LOOKS
-from avatar.rigs.model.maths import turn
 from avatar.rigs.model.mesh import Mesh
 from avatar.rigs.model.vrm.schema import LookAt, RangeMap
 

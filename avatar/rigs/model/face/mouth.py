@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from avatar.rigs.model.maths import Array, smoothstep
+from avatar.rigs.maths import Array, smoothstep
 from avatar.rigs.model.mesh import Mesh, Shape
 
 _OPEN = 0.4  # the gap between lips that are apart, in reaches

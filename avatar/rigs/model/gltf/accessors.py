@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from avatar.rigs.maths import Array
 from avatar.rigs.model.gltf.document import Document
+from avatar.rigs.model.gltf.draco import DAMAGED, stated_counts
 from avatar.rigs.model.gltf.schema import Accessor, Draco, Primitive
 from avatar.rigs.model.limits import ModelError, pick, within
-from avatar.rigs.model.maths import Array
 
 _TYPES = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
 _WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT2": 4, "MAT3": 9, "MAT4": 16}
@@ -98,9 +99,10 @@ class Vertices:
     def _decompress(self, draco: Draco) -> Array:
         import DracoPy
 
-        for index in self._accessors.values():
-            within("vertices", pick(self._document.gltf.accessors, index, "accessor").count)
         data = bytes(self._document.view(draco.buffer_view))
+        vertices, triangles = stated_counts(data)
+        within("vertices", vertices)
+        self._document.spend("triangles", triangles)
         try:
             mesh = DracoPy.decode(data)
             found = {attribute["unique_id"]: attribute["data"] for attribute in mesh.attributes}
@@ -110,8 +112,7 @@ class Vertices:
             }
             corners: Array = mesh.faces.reshape(-1, 3)
         except Exception as error:  # DracoPy raises many types, and its own have no other base
-            raise ModelError("its Draco data is damaged") from error
-        self._document.spend("triangles", len(corners))
+            raise ModelError(DAMAGED) from error
         return corners
 
 

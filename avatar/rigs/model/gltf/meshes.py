@@ -11,12 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from avatar.rigs.maths import TINY, Array, apply, unit
 from avatar.rigs.model.gltf import schema
 from avatar.rigs.model.gltf.accessors import SURFACE_MODES, Vertices, read_accessor
 from avatar.rigs.model.gltf.document import Document
 from avatar.rigs.model.gltf.nodes import Tree, shown_nodes
 from avatar.rigs.model.limits import ModelError, pick
-from avatar.rigs.model.maths import TINY, Array, apply, unit
 from avatar.rigs.model.mesh import Mesh, Part, Shape
 
 _FARTHEST = 1e9

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from avatar.rigs.maths import Array, from_quaternion
 from avatar.rigs.model.gltf.schema import Gltf, Node
 from avatar.rigs.model.limits import ModelError, pick, within
-from avatar.rigs.model.maths import Array, from_quaternion
 
 
 @dataclass

@@ -5,9 +5,9 @@ from typing import Literal, NamedTuple, cast
 
 import numpy as np
 
+from avatar.rigs.maths import TINY, Array
 from avatar.rigs.model.camera import Camera
 from avatar.rigs.model.material import Material, Picture
-from avatar.rigs.model.maths import TINY, Array
 from avatar.rigs.model.model import Model
 from avatar.rigs.model.render.images import Need, Survey
 

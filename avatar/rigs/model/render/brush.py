@@ -4,9 +4,9 @@ from typing import Any, Literal
 
 import numpy as np
 
+from avatar.rigs.maths import Array
 from avatar.rigs.model.face.controls import UV_CHANGE
 from avatar.rigs.model.material import Material, Numbers, Placement
-from avatar.rigs.model.maths import Array
 from avatar.rigs.model.render.context import Graphics
 from avatar.rigs.model.render.textures import Textures
 

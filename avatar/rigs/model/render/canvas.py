@@ -11,8 +11,8 @@ import numpy as np
 
 from avatar.errors import AvatarError
 from avatar.rigs import Colour, Pixels, Size
+from avatar.rigs.maths import Array
 from avatar.rigs.model.camera import Box
-from avatar.rigs.model.maths import Array
 from avatar.rigs.model.render.context import Graphics
 from avatar.rigs.model.render.quality import Quality
 

@@ -7,8 +7,8 @@ the edge covers. The method is Emil Persson's geometric post-process anti-aliasi
 
 import numpy as np
 
+from avatar.rigs.maths import Array
 from avatar.rigs.model.camera import Camera
-from avatar.rigs.model.maths import Array
 
 # In pixels: an edge is brought this far forward, or the surface that it bounds would hide it.
 _LIFT = 12

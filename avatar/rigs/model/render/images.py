@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image
 
+from avatar.rigs.maths import Array
 from avatar.rigs.model.material import IMAGE_FAULTS, Picture
-from avatar.rigs.model.maths import Array
 
 _GRID = 256
 _PADDING = 16  # texels round a crop, so that its mipmaps blend the right neighbours

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from avatar.rigs import Pixels
+from avatar.rigs.maths import Array
 from avatar.rigs.model.camera import Camera
-from avatar.rigs.model.face.face import Look
-from avatar.rigs.model.maths import Array
+from avatar.rigs.model.face.puppet import Look
 from avatar.rigs.model.mesh import Deformer
 from avatar.rigs.model.model import Model
 from avatar.rigs.model.render.batches import Batch, batches, in_frame, texture_needs

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from avatar.pose import BLENDSHAPES, Gaze, Head, Pose
+from avatar.rigs.maths import smoothstep, turn
 from avatar.rigs.model.body.humanoid import Bones
 from avatar.rigs.model.body.skeleton import Turns
 from avatar.rigs.model.face.controls import Catalogue, Changes, Control, Weights, blend
@@ -14,7 +15,6 @@ from avatar.rigs.model.face.eyes import Eyes
 from avatar.rigs.model.face.names import EMOTIONS, LOOKS, STEMS
 from avatar.rigs.model.face.speech import Speech, opening
 from avatar.rigs.model.mapping import Mapping
-from avatar.rigs.model.maths import smoothstep, turn
 from avatar.rigs.model.mesh import Mesh, Shape
 from avatar.rigs.model.vrm.schema import LookAt
 
@@ -42,7 +42,9 @@ class Feature(NamedTuple):
     missing: bool = False
 
 
-class Face:
+class Puppet:
+    """Works whatever face a model has."""
+
     def __init__(
         self,
         catalogue: Catalogue,

@@ -1,4 +1,4 @@
-"""Vectors and rotations. The character faces +Z, with +Y up and +X to its left."""
+"""Vectors, rotations and blends. In 3D the character faces +Z, with +Y up and +X to its left."""
 
 import math
 from collections.abc import Sequence
