@@ -2,12 +2,9 @@
 
 import math
 from collections import deque
-from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any, cast
 
 import av
-import av.filter
 import numpy as np
 from numpy.typing import NDArray
 
@@ -77,13 +74,6 @@ def frame_samples(frame: av.AudioFrame) -> Samples:
     return np.frombuffer(cast(bytes, frame.planes[0]), np.float32, frame.samples)
 
 
-def filtered(graph: av.filter.Graph) -> Iterator[Any]:
-    """The frames that a filter graph has ready."""
-    with suppress(av.BlockingIOError, av.EOFError):
-        while True:
-            yield graph.pull()
-
-
 class Resampler:
     """A stream's change of rate. It holds back about a millisecond until `flush`.
 
@@ -91,28 +81,18 @@ class Resampler:
     """
 
     def __init__(self, from_rate: int, to_rate: int) -> None:
-        self.from_rate, self._to_rate = from_rate, to_rate = int(from_rate), int(to_rate)
+        self.from_rate, self._to_rate = int(from_rate), int(to_rate)
         self._taken = 0
         self._made = 0  # below zero while the padding of the last flush is still coming out
-        self._graph = None
-        if from_rate != to_rate:
-            # av.AudioResampler is this graph too, but starts an idle thread for every core.
-            self._graph = graph = av.filter.Graph()
-            graph.threads = 1
-            graph.link_nodes(
-                graph.add("abuffer", f"sample_rate={from_rate}:sample_fmt=flt:channel_layout=mono"),
-                graph.add("aformat", f"sample_rates={to_rate}:sample_fmts=flt"),
-                graph.add("abuffersink"),
-            ).configure()
+        self._filter = av.AudioResampler("flt", "mono", self._to_rate, threads=1)
 
     def convert(self, samples: Samples) -> Samples:
-        if self._graph is None:
+        if self.from_rate == self._to_rate:
             return samples
         pieces = [_NOTHING]
         for start in range(0, len(samples), _RESAMPLED_AT_ONCE):
             piece = samples[start : start + _RESAMPLED_AT_ONCE]
-            self._graph.push(audio_frame(piece, self.from_rate))
-            pieces += map(frame_samples, filtered(self._graph))
+            pieces += map(frame_samples, self._filter.resample(audio_frame(piece, self.from_rate)))
         made, padding = np.concatenate(pieces), max(0, -self._made)
         self._taken += len(samples)
         self._made += len(made)

@@ -6,7 +6,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, get_args
+
+import numpy as np
+from pydantic import BaseModel
 
 from avatar.audio import Audio, PcmDecoder, SoundQueue, check_rate
 from avatar.deciders import DeciderName, open_decider
@@ -14,11 +17,11 @@ from avatar.engine import Engine
 from avatar.errors import AvatarError
 from avatar.outputs import Frame
 from avatar.outputs.files import FileOutput
-from avatar.picture import check_size, frame_rate, parse_colour
+from avatar.picture import as_colour, check_size, frame_rate
 from avatar.pose import Pose
 from avatar.reactions.answers import interpret
 from avatar.reactions.wire import Answer, delta_event
-from avatar.rigs import DEFAULT_CHARACTER, Colour, Framing, Pixels, Size, View, load_rig
+from avatar.rigs import DEFAULT_CHARACTER, Framing, Pixels, Size, View, load_rig
 from avatar.speech.track import DEFAULT_LIPSYNC
 from avatar.timeline import (
     DIRECTIONS,
@@ -47,7 +50,7 @@ class Face:
         size: Size = (720, 720),
         fps: float | Fraction = 30,
         rate: int = 48_000,
-        background: str | Colour | None = None,
+        background: str | tuple[int, ...] | None = None,
         view: View = "bust",
         decider: DeciderName | None = None,
         lipsync: str = DEFAULT_LIPSYNC,
@@ -58,11 +61,13 @@ class Face:
     ) -> None:
         check_size(size)
         check_rate(rate)
+        if view not in get_args(View):
+            raise AvatarError(f"There is no view {view!r}. Use {', '.join(get_args(View))}.")
         self.size, self.fps, self.rate = size, frame_rate(fps), rate
         self.vocabulary = Vocabulary.load(vocabulary)
         self._period = float(1 / self.fps)
         self._engine = Engine(self.vocabulary, lipsync=lipsync, seed=seed, calm=calm)
-        colour = parse_colour(background) if isinstance(background, str) else background
+        colour = None if background is None else as_colour(background)
         budget = self._period if real_time else None
         self._rig = load_rig(character, Framing(size, colour, view, budget))
         # Left to choose: Live's events bring their own decisions, and plain text needs them made.
@@ -102,13 +107,18 @@ class Face:
         """Add to a side's running transcript. The agent's words are heard from `at`."""
         if direction not in DIRECTIONS:
             raise AvatarError(f"A direction is 'input' or 'output', not {direction!r}.")
+        _check_time(at)
         if at is None and direction == "output":
             at = max(self.next_time, self.speaks_until)
         delta = delta_event(direction, f"face_{next(self._delta_ids)}", text, at)
         self._deliver(self._deciders[self._for_text].route(Event(delta)))
 
-    def event(self, payload: Mapping[str, Any]) -> None:
-        """Give any GPT-Live server event, as parsed JSON."""
+    def event(self, payload: Mapping[str, Any] | BaseModel) -> None:
+        """Give any GPT-Live server event, as parsed JSON or as the OpenAI SDK's object."""
+        if isinstance(payload, str | bytes):
+            raise AvatarError("An event must be parsed first. Give json.loads(text).")
+        if isinstance(payload, BaseModel):
+            payload = payload.model_dump(by_alias=True, warnings=False)
         self.feed(Event(payload))
 
     def show(
@@ -149,8 +159,7 @@ class Face:
 
     def frame(self, at: float | None = None) -> Frame:
         """The next frame; or, skipping any that are late, the one that is due at time `at`."""
-        if at is not None and not math.isfinite(at):
-            raise AvatarError(f"A frame's time is a number of seconds, not {at}.")
+        _check_time(at)
         index = max(self._index, 0 if at is None else math.floor(at / self._period + 1e-6))
         for decider in self._deciders.values():
             self._deliver(decider.ready())
@@ -166,9 +175,11 @@ class Face:
         while self.next_time < max(queue.end for queue in self._audio.values()) + _CLOSING_S:
             yield self.frame()
 
-    def animate(self, chunks: Iterable[Audio], rate: int, channels: int = 1) -> Iterator[Frame]:
+    def animate(
+        self, chunks: Iterable[Audio] | bytes, rate: int, channels: int = 1
+    ) -> Iterator[Frame]:
         """Frames for a stream of the agent's sound, each as soon as its sound has come."""
-        for chunk in chunks:
+        for chunk in [chunks] if isinstance(chunks, bytes | np.ndarray) else chunks:
             self.speak(chunk, rate, channels)
             while self.next_time + self._period + LOOKAHEAD_S <= self.speaks_until:
                 yield self.frame()
@@ -220,3 +231,8 @@ class Face:
         if self._drawn is None or self._drawn[0] is not pose:
             self._drawn = pose, self._rig.draw(pose)
         return self._drawn[1]
+
+
+def _check_time(at: float | None) -> None:
+    if at is not None and not math.isfinite(at):
+        raise AvatarError(f"A time is a number of seconds, not {at}.")

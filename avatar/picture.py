@@ -1,6 +1,7 @@
 """Sizes, frame rates and colours as users give them, and their limits."""
 
 from fractions import Fraction
+from numbers import Integral
 
 from avatar.errors import AvatarError
 
@@ -10,11 +11,13 @@ TRANSPARENT = (0, 0, 0, 0)
 
 
 def check_size(size: tuple[int, int]) -> None:
-    if not all(isinstance(side, int) and MIN_SIDE <= side <= MAX_SIDE for side in size):
-        raise AvatarError(
-            f"A size of {size[0]}x{size[1]} cannot be drawn. "
-            f"Keep each side from {MIN_SIDE} to {MAX_SIDE} pixels."
-        )
+    match size:
+        case (Integral(), Integral()) if min(size) >= MIN_SIDE and max(size) <= MAX_SIDE:
+            return
+    raise AvatarError(
+        f"A size of {size} cannot be drawn. "
+        f"Give a width and a height, each from {MIN_SIDE} to {MAX_SIDE} whole pixels."
+    )
 
 
 def frame_rate(fps: float | Fraction) -> Fraction:
@@ -25,6 +28,16 @@ def frame_rate(fps: float | Fraction) -> Fraction:
     if fps != round(fps) and abs(float(fps) - float(broadcast)) < 0.005:
         return broadcast
     return Fraction(fps).limit_denominator(1001)
+
+
+def as_colour(colour: str | tuple[int, ...]) -> tuple[int, int, int, int]:
+    """Text, RGB or RGBA."""
+    if isinstance(colour, str):
+        return parse_colour(colour)
+    if len(colour) not in (3, 4) or not all(isinstance(n, int) and 0 <= n <= 255 for n in colour):
+        raise AvatarError(f"{colour} is not a colour. Give RGB or RGBA, in whole numbers to 255.")
+    red, green, blue, alpha, *_ = *colour, 255
+    return red, green, blue, alpha
 
 
 def parse_colour(text: str) -> tuple[int, int, int, int]:

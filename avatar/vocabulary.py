@@ -22,7 +22,7 @@ _SUBJECTS = {
     "input": "You are the face of the agent, listening. React to what the user has just said",
     "output": "You are the face of the agent, speaking. Fit the agent's own latest words",
 }
-_QUESTIONS = {
+QUESTIONS = {
     "expression": "which expression is right? If unsure, neutral.",
     "intensity": "how strongly should the face show it?",
     "gesture": "which gesture, if any, is right at this moment?",
@@ -107,7 +107,7 @@ class Vocabulary(_Table):
                     for value, entry in self.choices(name).items()
                 ],
             }
-            for name, question in _QUESTIONS.items()
+            for name, question in QUESTIONS.items()
         ]
 
 

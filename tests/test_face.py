@@ -4,11 +4,12 @@ from pathlib import Path
 
 import av
 import numpy as np
+import openai
 import pytest
 
 from avatar import AvatarError, Face
 from avatar.audio import to_pcm16
-from tests.conversation import RATE, opening, silence, speech, write_wav
+from tests.conversation import RATE, cue, opening, silence, speech, write_wav
 
 
 def small_face(**settings):
@@ -98,6 +99,24 @@ def test_the_users_sound_is_kept_whole_though_it_comes_after_its_frame():
     np.testing.assert_array_equal(np.trim_zeros(heard), np.trim_zeros(speech(1, voice="user")))
 
 
+def test_a_whole_sound_needs_no_list_round_it():
+    pcm = to_pcm16(speech(0.2))
+    expected = sound_of(small_face().animate([pcm], RATE))
+    for whole in (pcm, pcm.tobytes()):
+        np.testing.assert_array_equal(sound_of(small_face().animate(whole, RATE)), expected)
+
+
+def test_a_background_may_be_rgb():
+    assert small_face(background=(1, 2, 3)).frame().pixels[0, 0].tolist() == [1, 2, 3, 255]
+
+
+def test_the_sdks_own_objects_are_events():
+    face = small_face()
+    for event in cue("input", 0, "happy"):
+        face.event(openai.BaseModel.construct(**event.payload))
+    assert face.frame(at=1).pose.expressions["happy"] > 0.5
+
+
 def test_kept_pixels_are_not_drawn_over():
     face = small_face()
     first = face.frame().pixels
@@ -121,6 +140,12 @@ def test_broken_audio_gives_bounded_poses_and_speech_works_after_it(value):
     ("mistake", "message"),
     [
         (lambda: small_face(size=(100_000, 10)), "16 to 4096"),
+        (lambda: small_face(size=512), "a width and a height"),
+        (lambda: small_face(view="face"), "head, bust, full"),
+        (lambda: small_face(background=(300, 0, 0)), "255"),
+        (lambda: small_face().transcript("hello", at=float("nan")), "seconds"),
+        (lambda: small_face().event("{}"), "json.loads"),
+        (lambda: small_face().file("a.mp4").write(small_face().frame()), "with face.file"),
         (lambda: small_face(fps=float("nan")), "1 to 240"),
         (lambda: small_face(background="bleu"), "not a colour"),
         (lambda: small_face(lipsync="magic"), "envelope"),

@@ -36,11 +36,13 @@ def _open(
     from avatar.sources.events import read_events
     from avatar.sources.media import Media
     from avatar.sources.script import Script
+    from avatar.vocabulary import Vocabulary
 
-    streams = [read_events(events)] if events else []
+    streams = [read_events(events, Vocabulary.load(options["vocabulary"]))] if events else []
     if transcript:
         from avatar.sources.subtitles import read_transcript
 
+        options["decider"] = options["decider"] or "local"
         streams.append(iter(read_transcript(transcript)))
     if path.is_dir():
         from avatar.sources.recording import Recording
@@ -62,8 +64,6 @@ def render(path: Path, events: Path | None, transcript: Path | None, **options: 
 
     if not options["files"]:
         raise click.UsageError("Say what to write, as in: -o face.mp4")
-    if transcript:
-        options["decider"] = options["decider"] or "local"
     show(_open(path, events, transcript, options), [path, events, transcript], **options)
 
 
@@ -74,8 +74,6 @@ def render(path: Path, events: Path | None, transcript: Path | None, **options: 
 @face_options
 def play(path: Path, events: Path | None, transcript: Path | None, **options: Any) -> None:
     """Play INPUT in real time: an audio or video file, or a recording's folder."""
-    if transcript:
-        options["decider"] = options["decider"] or "local"
     _play(_open(path, events, transcript, options), [path, events, transcript], **options)
 
 

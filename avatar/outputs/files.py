@@ -1,7 +1,7 @@
 """File outputs, chosen by extension."""
 
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from fractions import Fraction
 from pathlib import Path
 from typing import Protocol, Self
@@ -38,35 +38,38 @@ class FileOutput(Output):
         self.path, self._fps = Path(path), fps
         if self.path.suffix.lower() not in _WRITERS:
             raise AvatarError(f"Cannot tell how to write {path}. End it in {', '.join(_WRITERS)}.")
-        self._open: AbstractContextManager[object] = ExitStack()
+        self._open = ExitStack()
+        self._writer: Writer | None = None
 
     def write(self, frame: Frame) -> None:
+        if self._writer is None:
+            raise AvatarError(f"{self.path} is not open. Use: with face.file(...) as video:")
         with writing(self.path):
             self._writer.write(frame)
         self._written = True
 
     def __enter__(self) -> Self:
-        self._open = self._opened()
-        self._open.__enter__()
+        self._open.enter_context(self._opened())
         return self
 
     def __exit__(self, *error: object) -> None:
+        self._writer = None
         self._open.__exit__(*error)  # type: ignore[arg-type]
 
     @contextmanager
     def _opened(self) -> Iterator[None]:
         with replacing(self.path) as scratch:
             with writing(self.path):
-                self._writer = _WRITERS[self.path.suffix.lower()](scratch, self._fps)
+                self._writer = writer = _WRITERS[self.path.suffix.lower()](scratch, self._fps)
             self._written = False
             try:
                 yield
                 if not self._written:
                     raise AvatarError(f"There was no frame to write to {self.path}. Give it sound.")
                 with writing(self.path):
-                    self._writer.finish()
-                    self._writer.close()
+                    writer.finish()
+                    writer.close()
             except BaseException:
                 with suppress(OSError):  # on a full disk, closing fails too
-                    self._writer.close()
+                    writer.close()
                 raise

@@ -1,5 +1,6 @@
 """Video files."""
 
+from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
@@ -10,7 +11,7 @@ import av.filter
 import numpy as np
 from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
-from avatar.audio import audio_frame, filtered
+from avatar.audio import audio_frame
 from avatar.errors import AvatarError
 from avatar.outputs import Frame
 from avatar.rigs import Pixels
@@ -187,5 +188,7 @@ class Gif:
     def _encode(self, picture: av.VideoFrame | None) -> None:
         assert self._graph is not None
         self._pictures.push(picture)
-        for indexed in filtered(self._graph):
-            self._file.mux(self._stream.encode(indexed))
+        with suppress(av.BlockingIOError, av.EOFError):  # the graph has no more for now
+            while True:
+                indexed = cast(av.VideoFrame, self._graph.pull())
+                self._file.mux(self._stream.encode(indexed))

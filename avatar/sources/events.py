@@ -1,29 +1,78 @@
 """Events files: JSON Lines, each a Live server event plus `at_ms`, the time of its arrival."""
 
 import json
+import logging
 from collections.abc import Iterator
 from operator import itemgetter
 from pathlib import Path
+from typing import Any
 
 from avatar.errors import AvatarError
-from avatar.reactions.wire import number
+from avatar.reactions.wire import Decision, Delta, number, read_event
 from avatar.textfiles import read_text
-from avatar.timeline import Event
+from avatar.timeline import Direction, Event
+from avatar.vocabulary import QUESTIONS, Vocabulary
 
 MAX_FILE_MB = 250
 MAX_LINE = 1_000_000
 
 
-def read_events(path: Path) -> Iterator[Event]:
-    """The events by time. Every line is checked now, so that a render never fails half-way."""
-    lines = enumerate(read_text(path, MAX_FILE_MB).split("\n"), 1)
-    # Parsed events take ten times the memory of their text, so each is parsed again when due.
-    timed = [(_arrival(line, f"{path}, line {n}"), line) for n, line in lines if line.strip()]
+def read_events(path: Path, vocabulary: Vocabulary | None = None) -> Iterator[Event]:
+    """The events by time. Every line is checked now, so that a render never fails half-way.
+
+    Given a vocabulary, a notice names the first decision that would be ignored.
+    """
+    timed, proofreader = [], vocabulary and _Proofreader(vocabulary)
+    for place, line in enumerate(read_text(path, MAX_FILE_MB).split("\n"), 1):
+        if line.strip():
+            at, event = _parse(line, f"{path}, line {place}")
+            # Parsed events take ten times the memory of their text, so each is parsed again.
+            timed.append((at, line))
+            if proofreader:
+                proofreader.read(event, place)
+    if proofreader and (slip := proofreader.first_slip()):
+        logging.getLogger(__name__).warning("%s, line %d: %s, so it is ignored.", path, *slip)
     timed.sort(key=itemgetter(0))
     return (Event(json.loads(line), at) for at, line in timed)
 
 
-def _arrival(line: str, place: str) -> float:
+class _Proofreader:
+    """The face passes over what it cannot use, which would hide a slip in a typed file."""
+
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self._vocabulary = vocabulary
+        self._deltas: set[tuple[Direction, str | None]] = set()
+        self._sources: dict[tuple[Direction, str], int] = {}
+        self._slip: tuple[int, str] | None = None
+
+    def read(self, payload: dict[str, Any], place: int) -> None:
+        match read_event(payload):
+            case Delta(direction, name):
+                self._deltas.add((direction, name))
+            case Decision(direction, source, _) as decision:
+                self._sources.setdefault((direction, source), place)
+                if self._slip is None and (unknown := self._unknown(decision)):
+                    self._slip = place, unknown
+
+    def first_slip(self) -> tuple[int, str] | None:
+        orphans = [
+            (place, f"this decision is about {source!r}, which is no {direction} delta's event_id")
+            for (direction, source), place in self._sources.items()
+            if (direction, source) not in self._deltas
+        ]
+        return min(filter(None, [self._slip, *orphans]), default=None)
+
+    def _unknown(self, decision: Decision) -> str | None:
+        for question, answer in decision.answers.items():
+            if question not in QUESTIONS:
+                return f"the question {question[:40]!r} is none of {', '.join(QUESTIONS)}"
+            known = self._vocabulary.choices(question)
+            if answer.choice is not None and answer.choice not in known:
+                return f"the {question} {answer.choice[:40]!r} is none of {', '.join(known)}"
+        return None
+
+
+def _parse(line: str, place: str) -> tuple[float, dict[str, Any]]:
     if len(line) > MAX_LINE:
         raise AvatarError(f"{place} is over {MAX_LINE:,} characters. Put one event on each line.")
     try:
@@ -36,4 +85,4 @@ def _arrival(line: str, place: str) -> float:
     at_ms = number(event.get("at_ms"))
     if at_ms is None or at_ms < 0:
         raise AvatarError(f'{place} needs "at_ms": milliseconds from the start, as a number.')
-    return at_ms / 1000
+    return at_ms / 1000, event

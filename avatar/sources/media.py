@@ -76,7 +76,8 @@ class Media:
                     yield from converter.resample(None)
                 layout = "stereo" if frame.layout.nb_channels > 2 else None
                 block = round(frame.sample_rate * _BLOCK_S)
-                converter, converting = av.AudioResampler("flt", layout, frame_size=block), kind
+                converter = av.AudioResampler("flt", layout, frame_size=block, threads=1)
+                converting = kind
             frame.pts = None
             yield from converter.resample(frame)
         if converting:

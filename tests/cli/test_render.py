@@ -131,6 +131,23 @@ def test_a_broken_events_line_is_named(clip, tmp_path, line):
     assert "line 3" in refusal(clip, "--events", tmp_path / "events", "-o", tmp_path / "a.mp4")
 
 
+@pytest.mark.parametrize(
+    ("right", "typed", "notice"),
+    [
+        ("", "", None),
+        ('"choice": "happy"', '"choice": "Happy"', "'Happy' is none of neutral, happy"),
+        ('"gesture"', '"gestures"', "'gestures' is none of expression"),
+        ('"source_event_id": "', '"source_event_id": "x', "no input delta"),
+    ],
+)
+def test_a_slip_in_a_decision_gets_a_notice(clip, tmp_path, caplog, right, typed, notice):
+    events = tmp_path / "events"
+    events.write_text("\n".join(event_lines(*cue("input", 0, "happy"))).replace(right, typed))
+    render(clip, "--events", events, "-o", tmp_path / "a.csv")
+    notices = [message for message in caplog.messages if "line 2" in message]
+    assert [notice in message for message in notices] == ([True] if notice else [])
+
+
 def test_unusable_inputs_are_refused_and_leave_an_older_output_whole(clip, tmp_path):
     Image.new("RGB", (8, 8)).save(tmp_path / "picture.png")
     write_wav(tmp_path / "no samples.wav", silence(0))
