@@ -29,10 +29,10 @@ def read_text(path: Path, limit_mb: int = 1) -> str:
 def read_toml(path: Path, model: type[Model]) -> Model:
     try:
         return model.model_validate(tomllib.loads(read_text(path)))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise AvatarError(f"{path} is not valid TOML: {error}. Correct it and retry.") from error
     except ValidationError as error:
         raise AvatarError(f"Correct {path}: {explain(error)}") from error
+    except (ValueError, RecursionError) as error:
+        raise AvatarError(f"{path} is not valid TOML: {error}. Correct it and retry.") from error
 
 
 def explain(error: ValidationError) -> str:

@@ -28,8 +28,9 @@ def test_an_added_expression_is_asked_about_and_shown(tmp_path):
         (WINK.replace("]", ""), "line 2"),
         ("version = 2", "version"),
         ("a = " + "[" * 100_000, "not valid TOML"),
+        ("version = " + "9" * 5000, "not valid TOML"),
     ],
-    ids=["unknown shape", "nan", "syntax", "version", "nesting"],
+    ids=["unknown shape", "nan", "syntax", "version", "nesting", "long number"],
 )
 def test_a_faulty_vocabulary_names_the_place(tmp_path, text, message):
     path = tmp_path / "words.toml"

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from avatar.errors import AvatarError
-from avatar.reactions.wire import Decision, Delta, number, read_event
+from avatar.reactions.wire import DELTA_TYPES, Decision, Delta, number, read_event
 from avatar.textfiles import read_text
 from avatar.timeline import Direction, Event
 from avatar.vocabulary import QUESTIONS, Vocabulary
@@ -33,7 +33,14 @@ def read_events(path: Path, vocabulary: Vocabulary | None = None) -> Iterator[Ev
     if proofreader and (slip := proofreader.first_slip()):
         logging.getLogger(__name__).warning("%s, line %d: %s, so it is ignored.", path, *slip)
     timed.sort(key=itemgetter(0))
-    return (Event(json.loads(line), at) for at, line in timed)
+    return (_event(json.loads(line), at) for at, line in timed)
+
+
+def _event(payload: dict[str, Any], at: float) -> Event:
+    # Live, untimed words wait for the sound that is queued. From a file, that is just what is read.
+    if payload["type"] == DELTA_TYPES["output"] and payload.get("start_ms") is None:
+        payload["start_ms"] = payload["at_ms"]
+    return Event(payload, at)
 
 
 class _Proofreader:

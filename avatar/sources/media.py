@@ -15,6 +15,7 @@ _BLOCK_S = 0.25
 _MISSING_S = 0.5  # how far a file may fall short of its stated length, as padding explains
 # Time stamps that jump by less are jitter. By more, a clock was set.
 _SHORTEST_GAP_S, _LONGEST_GAP_S = 0.1, 600.0
+_MOST_GAPS_S = 2 * 3600
 _OPPOSED = 0.5  # a correlation below minus this is a fault, not a wide recording
 _ESTIMATED_LENGTH = ("mp3", "aac", "ac3", "eac3", "mpeg", "mpegts", "wav", "avi", "amr")
 _STREAMED_WAV = 0x7FFF0000  # a writer that cannot seek back states this length or more
@@ -85,12 +86,15 @@ class Media:
 
     def _without_gaps(self) -> Iterator[av.AudioFrame]:
         """Silence where the sound starts after the picture or pauses, so that they stay in step."""
-        end = self._origin
+        end, filled = self._origin, 0.0
         for frame in self._decoded():
             rate = frame.sample_rate
             check_rate(rate)
-            gap = 0.0 if frame.pts is None else frame.time - end
+            gap = 0.0 if frame.time is None else frame.time - end
             if _SHORTEST_GAP_S < gap < _LONGEST_GAP_S:
+                filled += gap
+                if filled > _MOST_GAPS_S:
+                    raise self._fault(f"has over {_MOST_GAPS_S // 3600} hours of gaps in its sound")
                 for missing in range(round(gap * rate), 0, -rate):
                     yield audio_frame(np.zeros(min(missing, rate), np.float32), rate)
                 end += gap

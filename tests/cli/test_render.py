@@ -148,6 +148,14 @@ def test_a_slip_in_a_decision_gets_a_notice(clip, tmp_path, caplog, right, typed
     assert [notice in message for message in notices] == ([True] if notice else [])
 
 
+def test_the_agents_untimed_words_are_heard_when_they_arrive(clip, tmp_path):
+    delta, decision = cue("output", 0.3, "happy", gesture="nod")
+    del delta.payload["start_ms"], delta.payload["end_ms"]
+    (tmp_path / "events").write_text("\n".join(event_lines(delta, decision)))
+    render(clip, "--events", tmp_path / "events", "-o", tmp_path / "a.jsonl")
+    assert next(row["t"] for row in read_curves(tmp_path / "a.jsonl") if row["gesture"]) == 0.3
+
+
 def test_unusable_inputs_are_refused_and_leave_an_older_output_whole(clip, tmp_path):
     Image.new("RGB", (8, 8)).save(tmp_path / "picture.png")
     write_wav(tmp_path / "no samples.wav", silence(0))

@@ -1,3 +1,4 @@
+from collections import deque
 from fractions import Fraction
 
 import av
@@ -5,6 +6,7 @@ import numpy as np
 import pytest
 
 from avatar import AvatarError
+from avatar.sources import media
 from avatar.sources.media import Media
 from tests.conversation import RATE, speech
 
@@ -50,6 +52,13 @@ def test_sound_that_starts_after_the_picture_stays_in_step(tmp_path, name, codec
     heard = read(write(tmp_path / name, [voice], codec, heard_at=lambda t: t + 1.5, video_s=4))
     onsets = [np.argmax(np.abs(sound) > 0.1) / RATE for sound in (voice, heard)]
     assert onsets[1] - onsets[0] == pytest.approx(1.5, abs=0.01)
+
+
+def test_a_small_file_cannot_ask_for_days_of_silence(tmp_path):
+    path = write(tmp_path / "a.mka", [speech(1)], "pcm_s16le", heard_at=lambda t: t * 25_000)
+    with pytest.raises(AvatarError, match="gaps"), pytest.MonkeyPatch.context() as patch:
+        patch.setattr(media, "_MOST_GAPS_S", 600)
+        deque(Media(path), maxlen=0)
 
 
 def test_a_pause_in_the_time_stamps_is_silence(tmp_path):

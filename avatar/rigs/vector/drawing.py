@@ -5,6 +5,7 @@ nothing that a file links to is ever opened.
 """
 
 import math
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from xml.etree import ElementTree
@@ -25,6 +26,7 @@ MAX_ELEMENTS = 10_000
 MAX_SHAPES = 1000
 MAX_PATH_CHARACTERS = 100_000
 MAX_POINTS = 50_000
+MAX_DIGITS = 60  # svgelements takes minutes over a number of many thousands
 
 _INHERITED = {
     "fill": "black", "fill-opacity": "1", "fill-rule": "nonzero", "visibility": "visible",
@@ -82,6 +84,8 @@ def read_drawing(file: Path, *, painted: bool = True) -> Drawing:
     text = read_text(file, MAX_FILE_MB)
     if "<!ENTITY" in text:
         raise AvatarError(f"{file} declares XML entities. Save it again as plain SVG.")
+    if any(len(digits) > MAX_DIGITS for digits in re.findall(r"\d{20,}", text)):
+        raise AvatarError(f"{file} has a number of over {MAX_DIGITS} digits. Save it again.")
     try:
         root = ElementTree.fromstring(text)
         page = tuple(map(float, root.get("viewBox", "").replace(",", " ").split()))
@@ -92,7 +96,8 @@ def read_drawing(file: Path, *, painted: bool = True) -> Drawing:
     if sum(1 for _ in root.iter()) > MAX_ELEMENTS:
         raise AvatarError(f"{file} has over {MAX_ELEMENTS:,} elements. Delete what is unused.")
     reader = _Reader(file, root, painted)
-    reader.visit(root, _Context(_INHERITED, svg.Matrix()))
+    with np.errstate(all="ignore"):  # wild numbers are refused, and need no warning on the way
+        reader.visit(root, _Context(_INHERITED, svg.Matrix()))
     return Drawing(list(reader.shapes.values()), page, reader.left_out)
 
 

@@ -56,14 +56,22 @@ def _path_data(text: str) -> Outline:
 def _from_segments(segments: Iterable[svg.PathSegment]) -> Outline:
     verbs: list[str] = []
     points: list[complex] = []
+    start = None  # of a subpath that has no curve yet
     for segment in segments:
         if isinstance(segment, svg.Move):
-            verbs.append("M")
-            points.append(complex(segment.end))
+            start = complex(segment.end)
             continue
-        curves = _cubics(segment, points[-1])
-        verbs += "C" * (len(curves) // 3) + "Z" * isinstance(segment, svg.Close)
+        # Skia drops a move that leads nowhere, and adds one after a close. So must its points.
+        curves = _cubics(segment, points[-1] if start is None else start)
+        if curves and start is not None:
+            verbs.append("M")
+            points.append(start)
+            start = None
+        verbs += "C" * (len(curves) // 3)
         points += curves
+        if isinstance(segment, svg.Close) and start is None:
+            verbs.append("Z")
+            start = complex(segment.end)
     return Outline("".join(verbs), np.array(points, np.complex64))
 
 

@@ -43,6 +43,24 @@ def test_every_spelling_of_a_path_matches_its_keys(tmp_path, rest):
     assert differing(saved, picture(sketch(tmp_path / "plain"), blendshapes=SPEAKING)) == 0
 
 
+@pytest.mark.parametrize(
+    "path",
+    [
+        "M5,5 M30,60 H70 V64 H30 Z",
+        "M30,60 H70 V64 H30 Z Z M9,9",
+        "M30,60 H70 V64 Z L70,64 H30 Z",
+        "M9,9 Z M30,60 H70 V64 H30 Z",
+    ],
+)
+def test_stray_moves_and_closes_are_drawn_as_a_browser_draws_them(tmp_path, path):
+    assert box(picture(sketch(tmp_path, f'<path fill="red" d="{path}"/>', {}))) == (30, 60, 70, 64)
+
+
+def test_a_number_that_would_take_minutes_to_read_is_refused(tmp_path):
+    with pytest.raises(AvatarError, match="digits"):
+        picture(sketch(tmp_path, f'<polygon points="{"9" * 50_000}"/>'))
+
+
 def test_a_byte_order_mark_and_windows_line_ends_change_nothing(tmp_path):
     for file in sketch(tmp_path).rglob("*.*"):
         file.write_text(file.read_text(), encoding="utf-8-sig", newline="\r\n")
