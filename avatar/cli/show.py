@@ -3,7 +3,7 @@
 import logging
 import signal
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -78,12 +78,14 @@ def show(
             outputs.append(stack.enter_context(_window(face, source, style, options, alone)))
         if not real_time:
             outputs.append(stack.enter_context(_Progress(source.duration, float(face.fps))))
+        outputs.append(switch := _Switch())
         try:
-            with _stopped_by_signals(outputs) if real_time else ExitStack(), source:
+            with handling_stops(switch.flip) if real_time else ExitStack(), source:
                 perform(source, face, outputs)
+                switch.dismissed = True  # so that one Ctrl-C breaks off a slow close
         except (AvatarError, KeyboardInterrupt) as error:
             # A render can be run again. What was said in a call cannot, so its files are kept.
-            if not (real_time and face.speaks_until):
+            if not (real_time and (face.speaks_until or switch.dismissed)):
                 raise
             failure = error
     for path in files:
@@ -124,13 +126,9 @@ def _protect(inputs: Iterable[Path | None], files: Sequence[Path]) -> None:
                     raise AvatarError(f"{path} is an input. Choose another name for the output.")
 
 
-def _stopped_by_signals(outputs: list[Output]) -> AbstractContextManager[None]:
-    """In real time Ctrl-C is the way to finish: the frame in hand completes, and files are kept."""
-    outputs.append(switch := _Switch())
-    return handling_stops(switch.flip)
-
-
 class _Switch(Output):
+    """In real time Ctrl-C is the way to finish: the frame in hand completes, and files are kept."""
+
     def flip(self, number: int, frame: object) -> None:
         """Only a second Ctrl-C insists. A closing terminal and `timeout` signal twice by habit."""
         if self.dismissed and number == signal.SIGINT:

@@ -81,7 +81,8 @@ class LiveSource(CardSource):
             self._recorder.write(happenings, now)
         if ended and not self.call.error and not self.card.queued_s():
             self.ended_at = min(self.ended_at or math.inf, now + CLOSING_S)
-        if self.duration is not None and now >= self.duration - 0.1 and not self._was_connected:
+        never_connected = self.call.status and not self._was_connected
+        if self.duration is not None and now >= self.duration - 0.1 and never_connected:
             raise self.call.error or AvatarError(
                 f"Live did not connect within the {self.duration:g} s of the call. "
                 "Check the network, or allow longer."

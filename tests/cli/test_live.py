@@ -81,6 +81,19 @@ def test_attach_follows_a_call_for_a_while_and_leaves_it_running(server, tmp_pat
     assert min(row["visemes"].get("sil", 0) for row in rows) < 0.5
 
 
+def test_attach_does_not_fail_while_its_triggers_go_unanswered(server, monkeypatch):
+    monkeypatch.setattr("avatar.live.triggers._REPLY_S", PATIENCE_S)
+    with LiveSource(Settings(), client=server.client()) as host:
+        host.submit(host.call.connected()).result()
+        with monkeypatch.context() as deaf:
+            deaf.setattr(server.session, "receive", lambda message, wire: None)
+            with LiveSource(attach=host.call.session_id, client=server.client()) as source:
+                wait_for(lambda: not source.call.status)
+                source.duration = 0.01
+                source.take(1)
+                assert not source.call.ended
+
+
 def test_a_bad_key_leaves_no_file(server, monkeypatch, tmp_path):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-wrong")
     result = avatar("live", "--input", "speech.wav", "-o", "curves.jsonl", "--record", "call")

@@ -47,7 +47,6 @@ def test_breaking_off_a_slow_close_keeps_the_files(monkeypatch, tmp_path):
     def close_slowly(source, *error):
         close(source)
         signal.raise_signal(signal.SIGINT)
-        signal.raise_signal(signal.SIGINT)
 
     monkeypatch.setattr(Playback, "__exit__", close_slowly)
     assert avatar("play", "clip.wav", "-o", "curves.jsonl").exit_code == 130
