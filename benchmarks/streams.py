@@ -46,6 +46,7 @@ with StandIn(Behaviour(chat=True)) as server:
 class Trial:
     calls: int
     cpu: float  # of one core
+    frame_ms: float  # of CPU time, for each frame that was sent
     late: float  # in the worst call
     skew_s: float  # 99th percentile, in the worst call
     memory_mb: float
@@ -141,7 +142,9 @@ async def watch(url, server, calls, talking, freezing):
         end, cpu = time.monotonic(), sum(server.cpu_times()[:2]) - cpu
         memory_mb = server.memory_info().rss / 1e6
     late, skew, bits = zip(*(judge(*pair, start, end) for pair in streams), strict=True)
-    return Trial(calls, cpu / (end - start), max(late), max(skew), memory_mb, np.mean(bits) / 1e3)
+    frames = np.mean([len(video.between(start, end)[0]) for video, _ in streams]) * calls
+    load = cpu / (end - start), 1e3 * cpu / max(1, frames)
+    return Trial(calls, *load, max(late), max(skew), memory_mb, np.mean(bits) / 1e3)
 
 
 @contextmanager
@@ -176,7 +179,7 @@ def search(core, live_url):
     while calls not in trials and len(trials) < MAX_TRIALS:
         result = trials[calls] = trial(calls, core, live_url)
         if result.passed or calls == 1:
-            calls = max(calls + 1, math.floor(0.92 * calls / result.cpu))
+            calls = max(calls + 1, math.floor(920 / FPS / result.frame_ms))
         else:
             calls -= 1
     return [trials[calls] for calls in sorted(trials)]
@@ -188,7 +191,7 @@ def report(results, frozen):
             name,
             t.calls,
             f"{t.cpu:.0%}",
-            f"{1e3 * t.cpu / t.calls / FPS:.2f}",
+            f"{t.frame_ms:.2f}",
             f"{t.late:.1%}",
             f"{1e3 * t.skew_s:.0f}",
             f"{t.memory_mb:.0f}",

@@ -4,6 +4,9 @@
 const LOOPBACK_PATIENCE_MS = 2500;
 let loopbackWorks = true;
 
+// Browsers buffer sound longer than picture, and take many seconds to even that out themselves.
+const PICTURE_BUFFER_MS = 60;
+
 export class Call {
   #settings;
   #peer;
@@ -38,6 +41,7 @@ export class Call {
       ? peer.addTransceiver(microphone, { direction: "sendrecv" })
       : peer.addTransceiver("audio", { direction: "recvonly" });
     const picture = peer.addTransceiver("video", { direction: "recvonly" });
+    picture.receiver.jitterBufferTarget = PICTURE_BUFFER_MS;
     on.stream(new MediaStream([voice.receiver.track, picture.receiver.track]));
 
     const guarded = (handler) => async (event) => {
