@@ -78,7 +78,7 @@ class Face:
         }
         self._decoders = {direction: PcmDecoder() for direction in DIRECTIONS}
         self._audio = {direction: SoundQueue(rate) for direction in DIRECTIONS}
-        self._user_delay = 0.0
+        self._real_time, self._user_delay = real_time, 0.0
         self._delta_ids = itertools.count()
         self._index = 0
         self._drawn: tuple[Pose, Pixels] | None = None
@@ -99,7 +99,11 @@ class Face:
 
     def hear(self, audio: Audio, rate: int, channels: int = 1) -> None:
         """Give the user's sound, which the face listens to."""
-        self._queue(Sound("input", self._decoders["input"].decode(audio, channels), rate))
+        samples = self._decoders["input"].decode(audio, channels)
+        # After a stall, or from a microphone whose clock is fast, it would listen late ever after.
+        backlog = self._engine.tracks["input"].end - self.next_time
+        if not self._real_time or backlog < _MAX_USER_DELAY_S:
+            self._queue(Sound("input", samples, rate))
 
     def transcript(
         self, text: str, direction: Direction = "output", at: float | None = None

@@ -6,6 +6,7 @@ import av
 import numpy as np
 import openai
 import pytest
+from PIL import Image, ImageSequence
 
 from avatar import AvatarError, Face
 from avatar.audio import to_pcm16
@@ -115,6 +116,26 @@ def test_the_sdks_own_objects_are_events():
     for event in cue("input", 0, "happy"):
         face.event(openai.BaseModel.construct(**event.payload))
     assert face.frame(at=1).pose.expressions["happy"] > 0.5
+
+
+def test_in_real_time_a_backlog_of_the_users_sound_does_not_last():
+    face = small_face(real_time=True)
+    for piece in silence(5).reshape(250, -1):
+        face.hear(piece, RATE)
+    face.frame(at=0.2)
+    face.hear(speech(1, voice="user"), RATE)
+    assert face.frame(at=1).user_audio.any()
+
+
+def test_a_gif_keeps_its_size_when_the_face_is_resized(tmp_path):
+    face = small_face(calm=True)
+    with face.file(tmp_path / "a.gif") as gif:
+        gif.write(face.frame())
+        face.resize((256, 256))
+        gif.write(face.frame())
+    with Image.open(tmp_path / "a.gif") as saved:
+        first, last = (np.array(f.convert("RGB"), int) for f in ImageSequence.Iterator(saved))
+    assert np.abs(first - last).mean() < 10
 
 
 def test_kept_pixels_are_not_drawn_over():

@@ -143,7 +143,8 @@ class Gif:
         self._slot = slot
         if self._graph is None:
             self._graph = self._begin(frame)
-        self._encode(self._picture(frame.borrow_pixels(), slot - self._first))
+        picture = self._picture(frame.borrow_pixels(), slot - self._first)
+        self._encode(picture.reformat(self._stream.width, self._stream.height))
 
     def finish(self) -> None:
         self._encode(None)
@@ -181,7 +182,7 @@ class Gif:
         return graph
 
     def _picture(self, pixels: Pixels, index: int) -> av.VideoFrame:
-        picture = av.VideoFrame.from_ndarray(pixels.copy(), format="rgba")
+        picture = av.VideoFrame.from_numpy_buffer(pixels.copy(), format="rgba")
         picture.pts, picture.time_base = index, self._tick
         return picture
 

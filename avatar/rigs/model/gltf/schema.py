@@ -127,7 +127,6 @@ class Scene(Schema):
 class Image(Schema):
     uri: str | None = None
     buffer_view: MaybeIndex = None
-    mime_type: str = ""
 
 
 class Sampler(Schema):
