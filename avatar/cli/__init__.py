@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from avatar.errors import AvatarError
+from avatar.signals import handling_stops
 
 # Name: module and summary. Kept here so that listing the commands imports none of them.
 _COMMANDS = {
@@ -63,9 +64,9 @@ def cli() -> None:
 def main() -> None:
     # The matrices here are small: a pool of BLAS threads would only spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     notices = logging.getLogger("avatar")
     notices.addHandler(logging.StreamHandler(sys.stderr))
     notices.setLevel(logging.INFO)
     notices.propagate = False
-    cli()
+    with handling_stops(signal.default_int_handler):
+        cli()

@@ -1,20 +1,23 @@
 """Deciders choose the face's reactions to what is said."""
 
-from typing import Literal, get_args
+from typing import TYPE_CHECKING, Literal, get_args
 
-from avatar.deciders.base import Decider
-from avatar.deciders.live import LiveDecider
-from avatar.deciders.local import LocalDecider
 from avatar.errors import AvatarError
-from avatar.vocabulary import Vocabulary
 
-__all__ = ["Decider", "DeciderName", "open_decider"]
+if TYPE_CHECKING:
+    from avatar.deciders.base import Decider
+    from avatar.vocabulary import Vocabulary
 
 DeciderName = Literal["live", "local", "api", "both", "none"]
 
 
-def open_decider(name: DeciderName, vocabulary: Vocabulary, *, real_time: bool) -> Decider:
+def open_decider(name: DeciderName, vocabulary: "Vocabulary", *, real_time: bool) -> "Decider":
     """A decider for one conversation. In real time it never blocks; otherwise it is repeatable."""
+    # Imported here, so that a command's help can list the names and load nothing.
+    from avatar.deciders.base import Decider
+    from avatar.deciders.live import LiveDecider
+    from avatar.deciders.local import LocalDecider
+
     match name:
         case "none":
             return Decider()

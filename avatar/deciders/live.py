@@ -18,13 +18,14 @@ class LiveDecider(Decider):
     def __init__(self, local: LocalDecider, *, local_leads: bool) -> None:
         self._local = local
         self._local_leads = local_leads
-        self._failures = self._results = 0
-        self._taken_over = self._announced = False
+        self._failures = 0
+        self._results_owed = 0  # by Live, before it rules again
+        self._announced = False
 
     def route(self, event: Event) -> Iterable[Event]:
         read = read_event(event.payload)
         self._watch(event, read)
-        if self._taken_over:
+        if self._results_owed:
             return self._local.route(event)
         if not isinstance(read, Delta):
             return (event,)
@@ -47,19 +48,19 @@ class LiveDecider(Decider):
         self._local.close()
 
     def _watch(self, event: Event, read: Delta | Decision | None) -> None:
-        if isinstance(read, Decision):
-            self._failures, self._results = 0, self._results + 1
-            self._taken_over &= self._results < _RESULTS_TO_HAND_BACK
+        # An attached call may have triggers of its own, which ask about other things.
+        if isinstance(read, Decision) and "expression" in read.answers:
+            self._failures, self._results_owed = 0, max(0, self._results_owed - 1)
         match event.payload:
             case {"type": "error", "error": {"code": "triggers_refused"}}:
-                self._take_over("GPT-Live refused the triggers")
+                self._take_over("GPT-Live refused the triggers", results=1)
             case {"type": "error", "error": {"code": "decision_failed"}}:
-                self._failures, self._results = self._failures + 1, 0
-                if self._failures >= _FAILURES_TO_TAKE_OVER:
-                    self._take_over("GPT-Live's decisions keep failing")
+                self._failures += 1
+                if self._results_owed or self._failures >= _FAILURES_TO_TAKE_OVER:
+                    self._take_over("GPT-Live's decisions keep failing", _RESULTS_TO_HAND_BACK)
 
-    def _take_over(self, reason: str) -> None:
-        self._taken_over, self._results = True, 0
+    def _take_over(self, reason: str, results: int) -> None:
+        self._results_owed = results
         if not self._announced:
             self._announced = True
             logger.warning("%s, so the local decider takes over.", reason)

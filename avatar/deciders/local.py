@@ -1,5 +1,6 @@
 """Reactions from a small model on the CPU."""
 
+import atexit
 import logging
 import threading
 import time
@@ -23,6 +24,7 @@ logger = logging.getLogger(__name__)
 
 MAX_WAITING = 512  # deltas per conversation
 _TOO_LATE_S = 3.0  # a reaction to words this old would seem to be about something else
+_EXIT_WAIT_S = 5.0  # enough to finish loading the model
 
 
 class LocalDecider(Decider):
@@ -104,12 +106,17 @@ def _model() -> "Model":
 
 @cache
 def _jobs() -> SimpleQueue[Callable[[], None]]:
-    """The process's one inference thread. It is a daemon, so a download never delays the exit."""
+    """The process's one inference thread. It is a daemon, so a download cannot hold up exit."""
     jobs: SimpleQueue[Callable[[], None]] = SimpleQueue()
+    busy = threading.Lock()
 
     def work() -> None:
         while True:
-            jobs.get()()
+            job = jobs.get()
+            with busy:
+                job()
 
+    # Python would end the thread inside ONNX Runtime, which aborts the process.
+    atexit.register(busy.acquire, timeout=_EXIT_WAIT_S)
     threading.Thread(target=work, name="avatar-decider", daemon=True).start()
     return jobs

@@ -67,3 +67,11 @@ def test_in_both_a_lagging_live_is_not_starved():
     shown = applied("both", events)
     assert shown.count("sad") == 1
     assert shown[-4:] == ["concerned"] * 4
+
+
+def test_after_a_refusal_only_a_result_about_the_face_hands_back():
+    words = deltas("I didn't get the job.")
+    others = [Event(decision_event("input", "x", choice_answers(topic="work")))] * 20
+    assert faces(route(decider("live"), [REFUSED, *others, *words])) == ["sad"]
+    events = [REFUSED, words[0], live_says("curious", words[0]), *words[1:]]
+    assert faces(route(decider("live"), events)) == ["curious"]

@@ -141,3 +141,14 @@ def test_nothing_is_loaded_until_there_are_words():
 def test_an_unknown_decider_is_refused():
     with pytest.raises(AvatarError, match="live, local, api, both, none"):
         decider("cloud")
+
+
+def test_a_program_may_end_in_the_middle_of_a_decision():
+    program = (
+        "import time, avatar\n"
+        "avatar.Face(size=(32, 32)).transcript('Load the model.')\n"
+        "face = avatar.Face(size=(32, 32), real_time=True)\n"
+        "for n in range(50): face.transcript(f' I got {n} jobs!', 'input')\n"
+        "time.sleep(0.01)"
+    )
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0
