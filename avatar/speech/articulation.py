@@ -18,17 +18,19 @@ _SHAPES = np.eye(len(VISEMES), dtype=np.float32)
 _SIL, _PP, _FF = (VISEMES.index(name) for name in ("sil", "PP", "FF"))
 REST: Floats = _SHAPES[_SIL]
 
-# Blending. The lead makes up for the easing below, and leaves the mouth a little early.
-_LEAD, _SPREAD = 1.3, 1.3
-# Tongue sounds leave the lips to the vowels beside them; a doubtful closure is only hinted at.
-_CLAIMS = {"sil": 1.3, "PP": 0.2, "DD": 0.8, "kk": 0.8, "nn": 0.8}
+# Blending. The lead makes up for the easing below. Any more is taken from the look-ahead.
+_LEAD, _SPREAD = 1.1, 1.3
+# Tongue sounds leave the lips to the vowels beside them; a doubtful closure or tongue tip is
+# only hinted at.
+_CLAIMS = {"sil": 1.3, "PP": 0.15, "TH": 0.6, "DD": 0.8, "kk": 0.8, "nn": 0.8}
 _ROUNDED = ("oh", "ou")
 _ROUNDING_CLAIM, _ROUNDING_LEAD, _ROUNDING_SPREAD = 0.6, 6.0, 2.5
 _COMMITMENT = np.array(1.5, np.float32)  # a power: the mean of every guess would be a mumble
 
-# Contacts. Each is made above one chance and released below a lower one, so it cannot chatter.
-_CONTACT_LEAD, _CONTACT_SPREAD = 0.6, 2.0
-_MAKE = {_PP: 0.55, _FF: 0.5}
+# Contacts. A stop gives itself away only as it ends, so each is made on late evidence, and
+# released on early evidence.
+_MAKE_LEAD, _RELEASE_LEAD, _CONTACT_SPREAD = -0.2, 1.2, 1.0
+_MAKE = {_PP: 0.57, _FF: 0.5}
 _RELEASE = 0.45
 _HOLD = 4  # fully made for a whole frame at 25 fps
 
@@ -45,7 +47,9 @@ _SLACK = {
 }
 _FULL_EFFORT = 0.65
 _LENGTH_SPREAD = 5.0
-_MEASURES = 3  # the chances of the two contacts, and how much of the time around is open vowel
+
+# Both contacts' chances now, both again a little later, and the share of open vowel around now.
+_MEASURES = 5
 
 
 def _blend() -> Floats:
@@ -58,8 +62,9 @@ def _blend() -> Floats:
             if name in _ROUNDED:
                 claim += _ROUNDING_CLAIM * _bell(ahead - _ROUNDING_LEAD, _ROUNDING_SPREAD)
             blend[:, shape, hop, shape] = claim
-        contact = _bell(ahead - _CONTACT_LEAD, _CONTACT_SPREAD)
-        blend[:, _PP, hop, -3] = blend[:, _FF, hop, -2] = contact
+        for column, lead in (-5, _MAKE_LEAD), (-3, _RELEASE_LEAD):
+            contact = _bell(ahead - lead, _CONTACT_SPREAD)
+            blend[:, _PP, hop, column] = blend[:, _FF, hop, column + 1] = contact
         for name in _SLACK:
             blend[:, VISEMES.index(name), hop, -1] = _bell(ahead - _LEAD, _LENGTH_SPREAD)
     return blend.reshape(len(OFFSETS) * len(VISEMES), -1)
@@ -92,6 +97,7 @@ class Articulator:
     def rest(self) -> None:
         self._mouth = REST
         self._contact: int | None = None
+        self._released: int | None = None  # not made again until its evidence has passed
         self._held = 0
 
     def step(self, chances: Floats, levels: Sequence[float]) -> list[Floats]:
@@ -102,8 +108,8 @@ class Articulator:
         blended /= blended.dot(_TOTAL)
         mouths = []
         for hop, level in enumerate(levels):
-            lips, teeth, length = measures[hop]
-            self._choose_contact(lips, teeth)
+            *contacts, length = measures[hop]
+            self._choose_contact(*contacts)
             if self._contact is None:
                 target = blended[hop, :-_MEASURES].dot(_RELAXATIONS[round(level * length * 100)])
                 self._move(target, _EASING, _TOP_SPEED)
@@ -112,12 +118,17 @@ class Articulator:
             mouths.append(self._mouth)
         return mouths
 
-    def _choose_contact(self, lips: float, teeth: float) -> None:
+    def _choose_contact(
+        self, lips: float, teeth: float, lips_soon: float, teeth_soon: float
+    ) -> None:
         if self._contact is not None:
-            if self._held < _HOLD or (lips if self._contact == _PP else teeth) > _RELEASE:
+            soon = lips_soon if self._contact == _PP else teeth_soon
+            if self._held < _HOLD or soon > _RELEASE:
                 return
-            self._held = 0
-        self._contact = _PP if lips > _MAKE[_PP] else _FF if teeth > _MAKE[_FF] else None
+            self._released, self._contact, self._held = self._contact, None, 0
+        heard = _PP if lips > _MAKE[_PP] else _FF if teeth > _MAKE[_FF] else None
+        if heard != self._released:
+            self._contact, self._released = heard, None
 
     def _move(self, target: Floats, easing: float, top_speed: float) -> bool:
         """Whether the mouth got there."""
