@@ -3,8 +3,7 @@
 import gc
 import logging
 import os
-import signal
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,8 +11,11 @@ import click
 
 from avatar.cli.options import PATH, face_options
 from avatar.errors import AvatarError
+from avatar.signals import handling_stops
 
 if TYPE_CHECKING:
+    import asyncio
+
     from aiohttp import web
 
     from avatar.integrations.web import Access, Agent
@@ -58,7 +60,11 @@ def serve(port: int, character: str, **options: Any) -> None:
     with ExitStack() as stack:
         agent = _agent(options, stack)
         given = {name: value for name, value in options.items() if value is not None}
-        asyncio.run(_run(create_app(characters, agent, access=access, **given), access, port))
+        app = create_app(characters, agent, access=access, **given)
+        runner, stopped = stack.enter_context(asyncio.Runner()), asyncio.Event()
+        loop = runner.get_loop()
+        with handling_stops(lambda *_: loop.call_soon_threadsafe(stopped.set)):
+            runner.run(_run(app, access, port, stopped))
 
 
 def _agent(options: dict[str, Any], stack: ExitStack) -> "Agent | None":
@@ -84,15 +90,11 @@ def _agent(options: dict[str, Any], stack: ExitStack) -> "Agent | None":
     return Agent(client, settings, decider or "live")
 
 
-async def _run(app: "web.Application", access: "Access", port: int) -> None:
-    import asyncio
-
+async def _run(
+    app: "web.Application", access: "Access", port: int, stopped: "asyncio.Event"
+) -> None:
     from aiohttp import web
 
-    stopped = asyncio.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        with suppress(NotImplementedError):  # on Windows, Ctrl-C cancels this task instead
-            asyncio.get_running_loop().add_signal_handler(number, stopped.set)
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=_CLOSING_S)
     await runner.setup()
     try:

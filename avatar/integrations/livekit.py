@@ -18,7 +18,7 @@ from livekit.agents.voice.io import AudioInput, TextOutput
 
 from avatar.audio import PcmDecoder, Resampler, to_pcm16
 from avatar.face import Face
-from avatar.integrations.ears import Ears
+from avatar.integrations.drafts import Drafts
 from avatar.integrations.pacing import Pace
 from avatar.rigs import DEFAULT_CHARACTER
 from avatar.timeline import Samples
@@ -37,7 +37,7 @@ class AvatarGenerator(VideoGenerator):
         self.face = Face(character, **defaults | options)
         self.options = AvatarOptions(*self.face.size, float(self.face.fps), self.face.rate, 1)
         self.words: TextOutput = _Words(self.face)
-        self._ears = Ears(self.face)
+        self._drafts = Drafts(self.face)
         self._held: deque[tuple[float, rtc.AudioFrame | AudioSegmentEnd]] = deque()
         self._resampler: Resampler | None = None
         self._runner: AvatarRunner | None = None
@@ -51,14 +51,14 @@ class AvatarGenerator(VideoGenerator):
 
         @session.on("user_input_transcribed")
         def read(event: UserInputTranscribedEvent) -> None:
-            self._ears.read(event.transcript, final=event.is_final)
+            self._drafts.read(event.transcript, final=event.is_final)
 
         @session.on("agent_state_changed")
         def follow(event: AgentStateChangedEvent) -> None:
             self.face.think(event.new_state == "thinking")
             # The session has no microphone until it has started.
             if event.old_state == "initializing" and session.input.audio:
-                session.input.audio = _Microphone(session.input.audio, self._ears)
+                session.input.audio = _Microphone(session.input.audio, self.face)
 
     async def aclose(self) -> None:
         runner, self._runner = self._runner, None
@@ -121,11 +121,11 @@ class _Words(TextOutput):
 
 
 class _Microphone(AudioInput):
-    def __init__(self, source: AudioInput, ears: Ears) -> None:
+    def __init__(self, source: AudioInput, face: Face) -> None:
         super().__init__(label="avatar", source=source)
-        self._ears = ears
+        self._face = face
 
     async def __anext__(self) -> rtc.AudioFrame:
         frame = await super().__anext__()
-        self._ears.hear(frame.data, frame.sample_rate, frame.num_channels)
+        self._face.hear(frame.data, frame.sample_rate, frame.num_channels)
         return frame

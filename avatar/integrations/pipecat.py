@@ -33,7 +33,7 @@ from pipecat.observers.base_observer import BaseObserver, FramePushed
 from pipecat.processors.frame_processor import FrameDirection, FrameProcessor
 
 from avatar.face import Face
-from avatar.integrations.ears import Ears
+from avatar.integrations.drafts import Drafts
 from avatar.integrations.pacing import Pace
 from avatar.outputs.video import ColourConverter
 from avatar.rigs import DEFAULT_CHARACTER
@@ -59,8 +59,7 @@ class AvatarProcessor(FrameProcessor):
         self._silent_s = _KEPT_SILENCE_S
         self._tool_calls: set[str] = set()
         self._showing: asyncio.Task[None] | None = None
-        self._ears = Ears(self.face)
-        self._listener = _Listener(self._ears)
+        self._listener = _Listener(Drafts(self.face))
 
     @property
     def transport_params(self) -> dict[str, Any]:
@@ -107,7 +106,7 @@ class AvatarProcessor(FrameProcessor):
             case TTSStoppedFrame():
                 self.face.flush()
             case InputAudioRawFrame():
-                self._ears.hear(frame.audio, frame.sample_rate, frame.num_channels)
+                self.face.hear(frame.audio, frame.sample_rate, frame.num_channels)
             case InterruptionFrame():
                 self.face.interrupt()
                 self._untitled_from = None
@@ -175,10 +174,10 @@ class AvatarProcessor(FrameProcessor):
 class _Listener(BaseObserver):
     """The user's aggregator consumes transcriptions long before they could reach the face."""
 
-    def __init__(self, ears: Ears) -> None:
+    def __init__(self, drafts: Drafts) -> None:
         super().__init__(observe_every_push=False)
-        self._ears = ears
+        self._drafts = drafts
 
     async def on_push_frame(self, data: FramePushed) -> None:
         if isinstance(frame := data.frame, TranscriptionFrame | InterimTranscriptionFrame):
-            self._ears.read(frame.text, final=isinstance(frame, TranscriptionFrame))
+            self._drafts.read(frame.text, final=isinstance(frame, TranscriptionFrame))

@@ -225,5 +225,5 @@ def test_a_bad_option_names_its_remedy(clip, tmp_path, options, message):
 
 
 def test_help_loads_no_heavy_library():
-    check = "import avatar.cli.files, sys; sys.exit(bool({'numpy', 'av', 'pydantic'} & set(sys.modules)))"
+    check = "import avatar.cli.files, sys; assert not {'numpy', 'av', 'pydantic'} & {*sys.modules}"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0

@@ -183,7 +183,8 @@ def test_the_command_names_what_is_wrong(options, cause):
     assert result.exit_code == 1 and cause in result.output
 
 
-async def test_the_command_says_goodbye_when_stopped():
+@pytest.mark.parametrize("name", ["SIGINT", "SIGHUP"])
+async def test_the_command_says_goodbye_when_stopped(name):
     command = [sys.executable, "-m", "avatar", "serve", "--demo", "--port", "0", "--size", "64"]
     with subprocess.Popen(
         command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
@@ -193,7 +194,7 @@ async def test_the_command_says_goodbye_when_stopped():
             assert url.startswith("http://127.0.0.1:")
             async with asyncio.timeout(60), Viewer().dial(url) as viewer:
                 await viewer.picture.track.recv()
-                run.send_signal(signal.SIGINT)
+                run.send_signal(getattr(signal, name))
                 assert "stopped" in (await viewer.told("ended"))["text"]
             assert run.wait(60) == 0 and "Traceback" not in run.stderr.read()
         finally:

@@ -13,7 +13,6 @@ from aiortc import RTCRtpReceiver, RTCSessionDescription
 from avatar.deciders import DeciderName
 from avatar.errors import AvatarError
 from avatar.face import Face
-from avatar.integrations.ears import Ears
 from avatar.integrations.tracks import FaceTracks
 from avatar.live import Call, Settings
 from avatar.outputs import Frame
@@ -53,7 +52,6 @@ class Visit:
     ) -> None:
         self._face, self._agent, self._tell = face, agent, tell
         self._tracks = FaceTracks(face, self._step)
-        self._ears = Ears(face)
         self._talk: Call | Source | None = None
         self._status: str | None = None
         self._farewell: asyncio.Future[dict[str, Any]] = asyncio.Future()
@@ -114,7 +112,7 @@ class Visit:
             async for samples, _ in receive_voice(microphone):
                 if isinstance(self._talk, Call):
                     self._talk.hear(samples, OPUS_RATE)
-                    self._ears.hear(samples, OPUS_RATE)
+                    self._face.hear(samples, OPUS_RATE)
 
     def _step(self, now: float) -> Frame:
         if self._talk:
