@@ -29,9 +29,8 @@ _COMMITMENT = np.array(1.5, np.float32)  # a power: the mean of every guess woul
 
 # Contacts. A stop gives itself away only as it ends, so each is made on late evidence, and
 # released on early evidence.
-_MAKE_LEAD, _RELEASE_LEAD, _CONTACT_SPREAD = -0.2, 1.2, 1.0
-_MAKE = {_PP: 0.57, _FF: 0.5}
-_RELEASE = 0.45
+_MAKE_LEAD, _RELEASE_LEAD, _CONTACT_SPREAD = -0.5, 1.2, 1.0
+_MAKE, _RELEASE = 0.5, 0.45
 _HOLD = 4  # fully made for a whole frame at 25 fps
 
 # Movement: the share of the way that is covered in a hop, and the greatest distances in one.
@@ -126,7 +125,7 @@ class Articulator:
             if self._held < _HOLD or soon > _RELEASE:
                 return
             self._released, self._contact, self._held = self._contact, None, 0
-        heard = _PP if lips > _MAKE[_PP] else _FF if teeth > _MAKE[_FF] else None
+        heard = _PP if lips > _MAKE else _FF if teeth > _MAKE else None
         if heard != self._released:
             self._contact, self._released = heard, None
 

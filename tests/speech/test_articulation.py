@@ -35,8 +35,8 @@ def test_rounding_starts_earlier_than_other_vowels():
     assert np.argmax(rounded > 0.1) <= np.argmax(wide > 0.1) - 3
 
 
-def test_the_mouth_leads_the_sound_a_little():
-    assert 17 <= np.argmax(articulated(("SS", 20), ("aa", 20))["aa"] > 0.5) <= 19
+def test_a_shape_is_half_made_when_its_sound_begins():
+    assert 18 <= np.argmax(articulated(("SS", 20), ("aa", 20))["aa"] > 0.5) <= 20
 
 
 def test_a_single_hop_of_another_shape_barely_shows():

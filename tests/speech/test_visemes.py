@@ -18,7 +18,7 @@ from avatar.speech.lipsync import DELAY_HOPS
 from avatar.speech.visemes import VisemeMouth
 
 # "Bobby may move five blue boats": spans in hops, from a forced aligner.
-CLOSURES = [(23, 30), (49, 58), (68, 79), (102, 114), (199, 208)]
+CLOSURES = [(23, 30), (49, 58), (68, 79), (102, 114), (171, 179), (199, 208)]
 BITES = [(127, 144), (159, 171)]
 ROUNDED = [(114, 127), (187, 199), (208, 227)]
 WIDE = [(30, 49), (144, 154)]
@@ -74,7 +74,7 @@ CHANNELS = {
 def test_lips_close_bite_round_and_open(channel):
     rows = shown(CHANNELS[channel](bobby()))
     closed = [weight(rows[start - 2 : end], "PP").max() > 0.99 for start, end in CLOSURES]
-    assert sum(closed) >= (5 if channel == "clean" else 4)
+    assert sum(closed) >= (6 if channel == "clean" else 4)
     assert weight(rows[slice(*BITES[0])], "FF").max() > 0.99
     for start, end in ROUNDED:
         assert weight(rows[start:end], "oh", "ou").max() > 0.6

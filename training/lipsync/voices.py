@@ -14,7 +14,7 @@ from scipy.signal import resample_poly
 from avatar.speech.envelope import RATE
 from training.lipsync.corpus import Clip, Sound, Span, decode
 
-# Voice, kind and number of sentences. All three were trained on public-domain recordings.
+# Voice, kind and number of sentences.
 _PIPER = (
     ("en_US/ljspeech/medium/en_US-ljspeech-medium", "piper", 200),
     ("en_GB/cori/high/en_GB-cori-high", "piper", 50),
