@@ -17,5 +17,5 @@ class LipSync(Protocol):
     def shapes(self, hops: NDArray[np.float32], voice: Sequence[Voice]) -> NDArray[np.float32]:
         """A row of viseme weights, summing to 1, for each next hop of sound and its envelope.
 
-        `hops` is (n, 160) at 16 kHz. The row for hop k is on screen at (k + 1 - DELAY_HOPS) * 10 ms.
+        `hops` is (n, 160) at 16 kHz. The row for hop k is shown at (k + 1 - DELAY_HOPS) * 10 ms.
         """
