@@ -15,7 +15,7 @@ import numpy as np
 
 from avatar import Face
 from avatar.audio import to_pcm16
-from avatar.outputs.video import ColourConverter, Mp4
+from avatar.outputs.video import ENCODER_THREADS, ColourConverter, Mp4
 from avatar.reactions.wire import choice_answers, decision_event, delta_event
 from avatar.resources import asset
 from avatar.sources.media import Media
@@ -61,34 +61,37 @@ def events_file(folder, count, seconds):
     return path
 
 
-def codec_alone(audio, size):
-    """CPU seconds to convert the colours of the same frames and encode them, on one thread."""
+def codec_alone(audio, size, threads):
+    """CPU seconds to convert the colours of the same frames and encode them."""
     codec, options = Mp4.video
     encoder = av.CodecContext.create(codec, "w")
     encoder.width, encoder.height = size
-    encoder.pix_fmt, encoder.options, encoder.thread_count = "yuv420p", dict(options), 1
+    encoder.pix_fmt, encoder.options = "yuv420p", dict(options)
+    encoder.thread_type, encoder.thread_count = "FRAME", threads
     encoder.time_base, encoder.framerate = Fraction(1, FPS), Fraction(FPS)
     colours, spent = ColourConverter(), 0.0
     with Face(size=size, fps=FPS) as face:
+        elsewhere = time.process_time() - time.thread_time()
         for frame in face.animate((sound.samples for sound in Media(audio)), RATE):
             pixels = frame.borrow_pixels()
-            start = time.process_time()
+            start = time.thread_time()
             picture = colours.convert(pixels)
             picture.pts = frame.index
             encoder.encode(picture)
-            spent += time.process_time() - start
-    start = time.process_time()
+            spent += time.thread_time() - start
+    start = time.thread_time()
     encoder.encode(None)
-    return spent + time.process_time() - start
+    # The only other threads at work are the encoder's.
+    return spent + time.process_time() - start - elsewhere
 
 
 def against_codec(folder, voice):
     for size, seconds in [((256, 256), 120), ((1280, 720), 60), ((3840, 2160), 5)]:
         audio, name = speech_file(folder, voice, seconds), "{}x{}".format(*size)
         wall, cpu, peak = run("render", audio, "--size", name, "-o", folder / "out.mp4")
-        floor = codec_alone(audio, size)
-        figures = f"{cpu:.1f}", f"{floor:.1f}", f"{cpu / floor:.2f}x", f"{seconds / wall:.1f}x"
-        yield f"{name}, {seconds} s", *figures, f"{peak:.0f}"
+        floors = [codec_alone(audio, size, threads) for threads in (ENCODER_THREADS, 1)]
+        ratios = [f"{cpu / floor:.2f}x of {floor:.1f} s" for floor in floors]
+        yield f"{name}, {seconds} s", f"{cpu:.1f}", *ratios, f"{seconds / wall:.1f}x", f"{peak:.0f}"
 
 
 def commands(folder, voice):
@@ -122,8 +125,9 @@ def main():
     # Both of the demo's voices, so that there is speech most of the time.
     tracks = [Media(asset(f"demo/{name}.opus")) for name in ("agent", "user")]
     voice = sum(np.concatenate([sound.samples for sound in track]) for track in tracks)
+    against = "against the codec alone", "against it on one thread"
     with tempfile.TemporaryDirectory() as name:
-        header = "MP4", "CPU s", "codec alone, CPU s", "ratio", "speed over real time", "peak MB"
+        header = "MP4", "CPU s", *against, "speed over real time", "peak MB"
         videos = table(header, against_codec(Path(name), voice))
         others = table(("command", "wall s", "CPU s", "peak MB"), commands(Path(name), voice))
     publish("render", f"{videos}\n\n{others}")

@@ -18,7 +18,7 @@ from avatar.rigs import Pixels
 
 _BT709 = 1  # in ITU-T H.273's tables of matrices and primaries
 _SRGB_TRANSFER = 13
-_ENCODER_THREADS = 2  # they keep up with the drawing, and each holds frames of its own
+ENCODER_THREADS = 2  # they keep up with the drawing, and each holds frames of its own
 _AUDIO_RATE = 48_000
 _GIF_MAX_FPS = Fraction(50)  # browsers slow a faster GIF down
 
@@ -60,7 +60,7 @@ class _Movie:
         self._video.pix_fmt = self.pixel_format
         context = self._video.codec_context
         tag_colours(context)
-        context.thread_type, context.thread_count = "FRAME", _ENCODER_THREADS
+        context.thread_type, context.thread_count = "FRAME", ENCODER_THREADS
         codec, encoding = self.audio
         self._audio = cast(av.AudioStream, self._file.add_stream(codec, _AUDIO_RATE, encoding))
         self._audio.layout = "mono"
