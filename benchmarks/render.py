@@ -12,6 +12,7 @@ from pathlib import Path
 
 import av
 import numpy as np
+import pysubs2
 
 from avatar import Face
 from avatar.audio import to_pcm16
@@ -59,6 +60,15 @@ def events_file(folder, count, seconds):
             ):
                 print(json.dumps({"at_ms": 2000 * seconds * n / count} | event), file=file)
     return path
+
+
+def subtitles_file(folder, seconds):
+    subtitles = pysubs2.SSAFile()
+    for start in range(0, seconds * 1000, 3000):
+        text = f"That is wonderful news about order number {start}."
+        subtitles.append(pysubs2.SSAEvent(start, start + 2800, text=text))
+    subtitles.save(str(folder / "talk.srt"))
+    return folder / "talk.srt"
 
 
 def codec_alone(audio, size, threads):
@@ -114,6 +124,12 @@ def commands(folder, voice):
             ]
             for count in (10, 100_000)
         },
+        "1 minute to curves, with subtitles": [
+            *("render", minute, "--transcript", subtitles_file(folder, 60), *curves)
+        ],
+        "`decide`, one line": ["decide", "I got the job!"],
+        "`sheet`": ["sheet", "-o", folder / "sheet.png"],
+        "`inspect maya`": ["inspect", "maya"],
     }
     for name, arguments in jobs.items():
         wall, cpu, peak = run(*arguments)
