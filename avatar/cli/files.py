@@ -42,7 +42,8 @@ def _open(
     if transcript:
         from avatar.sources.subtitles import read_transcript
 
-        options["decider"] = options["decider"] or "local"
+        has_decisions = events or path.is_dir()  # which "local" would drop
+        options["decider"] = options["decider"] or ("both" if has_decisions else "local")
         streams.append(iter(read_transcript(transcript)))
     if path.is_dir():
         from avatar.sources.recording import Recording

@@ -102,7 +102,7 @@ face_options = together(
     click.option(
         "--decider",
         type=click.Choice(get_args(DeciderName)),
-        help="What chooses reactions.  [default: live; local with --transcript]",
+        help="What chooses reactions.  [default: live; local for a --transcript alone]",
     ),
     vocabulary_option,
 )

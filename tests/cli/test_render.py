@@ -227,3 +227,17 @@ def test_a_bad_option_names_its_remedy(clip, tmp_path, options, message):
 def test_help_loads_no_heavy_library():
     check = "import avatar.cli.files, sys; assert not {'numpy', 'av', 'pydantic'} & {*sys.modules}"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0
+
+
+def test_a_transcript_adds_to_the_events_decisions_and_drops_none(tmp_path):
+    wav, events, words = (
+        write_wav(tmp_path / "a.wav", silence(4)),
+        tmp_path / "e",
+        tmp_path / "a.srt",
+    )
+    events.write_text("\n".join(event_lines(*cue("input", 0.2, "skeptical"))))
+    words.write_text("1\n00:00:02,000 --> 00:00:03,000\nCongratulations!\n")
+    render(wav, "--events", events, "--transcript", words, "-o", tmp_path / "a.jsonl")
+    rows = read_curves(tmp_path / "a.jsonl")
+    assert rows[45]["expressions"].get("skeptical", 0) > 0.5
+    assert rows[-1]["expressions"].get("happy", 0) > 0.4
