@@ -6,11 +6,12 @@ from typing import TypedDict
 import numpy as np
 
 from avatar.reactions.wire import Answer
-from avatar.vocabulary import Vocabulary
+from avatar.vocabulary import QUESTIONS, Vocabulary
 
 # A rival with less than this share of the winner's probability leaves the face unmixed.
 _CLEAR_LEAD = 0.35
 _MOST_MIXED = 3
+_NO_ANSWER = Answer()
 
 
 class Reaction(TypedDict, total=False):
@@ -23,9 +24,7 @@ class Reaction(TypedDict, total=False):
 
 def interpret(answers: Mapping[str, Answer], vocabulary: Vocabulary) -> Reaction:
     reaction = Reaction()
-    expression, intensity, gesture = (
-        answers.get(question, Answer()) for question in ("expression", "intensity", "gesture")
-    )
+    expression, intensity, gesture = (answers.get(question, _NO_ANSWER) for question in QUESTIONS)
     if expression.choice is not None and expression.choice in vocabulary.expressions:
         reaction["expression"] = _mix(expression.choice, expression.probabilities, vocabulary)
     if intensity.choice is not None and intensity.choice in vocabulary.intensities:

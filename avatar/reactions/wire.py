@@ -1,8 +1,7 @@
 """Live's events, read into the two things that matter to the face. Their shapes stop here."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from avatar.timeline import Direction
 
@@ -17,8 +16,7 @@ _MAX_ID = 512
 _MAX_NUMBER = 1e15
 
 
-@dataclass(frozen=True, slots=True)
-class Delta:
+class Delta(NamedTuple):
     """A piece of transcript, heard from `start` to `end` if it says so."""
 
     direction: Direction
@@ -28,15 +26,13 @@ class Delta:
     end: float | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Answer:
+class Answer(NamedTuple):
     choice: str | None = None
     score: float | None = None
-    probabilities: Mapping[str, float] = field(default_factory=dict)
+    probabilities: Mapping[str, float] = {}
 
 
-@dataclass(frozen=True, slots=True)
-class Decision:
+class Decision(NamedTuple):
     """Answers by question, about the transcript up to the delta `source_id`."""
 
     direction: Direction
@@ -46,26 +42,21 @@ class Decision:
 
 def read_event(payload: Mapping[str, Any]) -> Delta | Decision | None:
     """None for whatever is not a delta or a reaction to one, however malformed."""
-    match payload:
-        case {"type": str(kind)} if kind in _DIRECTIONS:
-            text = payload.get("delta")
-            start, end = number(payload.get("start_ms")), number(payload.get("end_ms"))
-            return Delta(
-                _DIRECTIONS[kind],
-                _identifier(payload.get("event_id")),
-                text[:MAX_TEXT] if isinstance(text, str) else "",
-                None if start is None else start / 1000,
-                None if end is None else end / 1000,
-            )
-        case {
-            "type": "decision.event",
-            "source_event_type": str(kind),
-            "source_event_id": str(source_id),
-            "event": {"type": "decision.completed", "decision": {"answers": list(answers)}},
-        } if kind in _DIRECTIONS and payload.get("delegation_id") is None:
-            if _identifier(source_id):
-                return Decision(_DIRECTIONS[kind], source_id, _read_answers(answers))
-    return None
+    # Every event comes through here several times, and `match` takes thrice as long as `get`.
+    kind = payload.get("type") if isinstance(payload, Mapping) else None
+    if kind == "decision.event":
+        return _read_decision(payload)
+    if (direction := _direction(kind)) is None:
+        return None
+    text = payload.get("delta")
+    start, end = number(payload.get("start_ms")), number(payload.get("end_ms"))
+    return Delta(
+        direction,
+        _identifier(payload.get("event_id")),
+        text[:MAX_TEXT] if isinstance(text, str) else "",
+        None if start is None else start / 1000,
+        None if end is None else end / 1000,
+    )
 
 
 def delta_event(
@@ -99,7 +90,7 @@ def choice_answers(**choices: str) -> list[dict[str, Any]]:
 
 def number(value: object) -> float | None:
     """A JSON value as a finite number, if it is one."""
-    if isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < _MAX_NUMBER:
+    if isinstance(value, (int, float)) and not isinstance(value, bool) and abs(value) < _MAX_NUMBER:
         return float(value)
     return None
 
@@ -108,23 +99,36 @@ def _identifier(value: object) -> str | None:
     return value if isinstance(value, str) and 0 < len(value) <= _MAX_ID else None
 
 
-def _read_answers(answers: list[Any]) -> dict[str, Answer]:
+def _direction(kind: object) -> Direction | None:
+    return _DIRECTIONS.get(kind) if isinstance(kind, str) else None
+
+
+def _object(value: object) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def _read_decision(payload: Mapping[str, Any]) -> Decision | None:
+    direction = _direction(payload.get("source_event_type"))
+    source_id = _identifier(payload.get("source_event_id"))
+    event = _object(payload.get("event"))
+    answers = _object(event.get("decision")).get("answers")
+    is_reaction = event.get("type") == "decision.completed" and payload.get("delegation_id") is None
+    if not (direction and source_id and is_reaction and isinstance(answers, list)):
+        return None
     read = {}
-    for answer in answers:
-        match answer:
-            case {"type": "choice", "name": str(name), "choice": str(choice)}:
-                read[name] = Answer(choice, None, _read_probabilities(answer.get("probabilities")))
-            case {"type": "score", "name": str(name), "score": score}:
-                read[name] = Answer(score=number(score))
-    return read
+    for answer in map(_object, answers):
+        kind, name, choice = answer.get("type"), answer.get("name"), answer.get("choice")
+        if kind == "choice" and isinstance(name, str) and isinstance(choice, str):
+            read[name] = Answer(choice, None, _read_probabilities(answer.get("probabilities")))
+        elif kind == "score" and isinstance(name, str) and "score" in answer:
+            read[name] = Answer(score=number(answer["score"]))
+    return Decision(direction, source_id, read)
 
 
 def _read_probabilities(entries: object) -> dict[str, float]:
     read = {}
-    for entry in entries if isinstance(entries, list) else ():
-        match entry:
-            case {"value": str(value), "probability": int(chance) | float(chance)} if (
-                0 < chance <= 1
-            ):
-                read[value] = float(chance)
+    for entry in map(_object, entries) if isinstance(entries, list) else ():
+        value, chance = entry.get("value"), number(entry.get("probability"))
+        if isinstance(value, str) and chance and 0 < chance <= 1:
+            read[value] = chance
     return read
