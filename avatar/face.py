@@ -45,7 +45,7 @@ class Face:
 
     def __init__(
         self,
-        character: str | Path = DEFAULT_CHARACTER,
+        character: str | Path | None = DEFAULT_CHARACTER,
         *,
         size: Size = (720, 720),
         fps: float | Fraction = 30,

@@ -33,6 +33,13 @@ def test_the_readme_example_makes_a_video(tmp_path, monkeypatch):
         assert video.streams.video[0].frames >= 15
 
 
+def test_a_face_with_no_character_gives_the_same_poses_and_no_pixels():
+    drawn, bare = (list(face.animate(speech(0.3), RATE)) for face in (small_face(), Face(None)))
+    assert [frame.pose for frame in bare] == [frame.pose for frame in drawn]
+    with pytest.raises(AvatarError, match="no character"):
+        bare[0].borrow_pixels()
+
+
 @pytest.mark.parametrize("size", [1, 333, 4801])
 def test_pcm_may_be_cut_anywhere(size):
     pcm = to_pcm16(speech(0.3, 24_000)).tobytes()

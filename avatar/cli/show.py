@@ -13,9 +13,10 @@ from avatar.errors import AvatarError
 from avatar.face import Face
 from avatar.outputs import Frame, Output
 from avatar.outputs.camera import CAMERA_SIZE, CameraOutput
+from avatar.outputs.files import is_video
 from avatar.outputs.vmc import Shapes, VmcOutput
 from avatar.picture import TRANSPARENT
-from avatar.rigs import Framing, load_rig
+from avatar.rigs import Framing, check_character, load_rig
 from avatar.signals import handling_stops
 from avatar.sources import RealTimeSource, Source
 from avatar.stage import perform
@@ -66,6 +67,9 @@ def show(
         defaults["fps"] = FPS
         if style.key_colour and alone:
             given["background"] = TRANSPARENT
+    elif not (camera or any(map(is_video, files))):
+        check_character(options["character"])
+        given["character"] = None
     failure = None
     with ExitStack() as stack:
         face = stack.enter_context(Face(**defaults | given))

@@ -22,13 +22,13 @@ class Writer(Protocol):
     def close(self) -> None: ...
 
 
-_WRITERS: dict[str, Callable[[Path, Fraction], Writer]] = {
-    ".mp4": Mp4,
-    ".webm": WebM,
-    ".gif": Gif,
-    ".jsonl": Curves,
-    ".csv": LiveLinkCsv,
-}
+_Writers = dict[str, Callable[[Path, Fraction], Writer]]
+_VIDEOS: _Writers = {".mp4": Mp4, ".webm": WebM, ".gif": Gif}
+_WRITERS: _Writers = {**_VIDEOS, ".jsonl": Curves, ".csv": LiveLinkCsv}
+
+
+def is_video(path: Path) -> bool:
+    return path.suffix.lower() in _VIDEOS
 
 
 class FileOutput(Output):

@@ -7,6 +7,7 @@ from typing import Literal, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from avatar.errors import AvatarError
 from avatar.pose import Pose
 
 Pixels = NDArray[np.uint8]  # (height, width, 4) RGBA, C-contiguous, straight alpha
@@ -41,8 +42,21 @@ class Rig(Protocol):
     def close(self) -> None: ...
 
 
-def load_rig(character: str | Path, framing: Framing) -> Rig:
+class _NoRig:
+    def draw(self, pose: Pose) -> Pixels:
+        raise AvatarError("A face with no character has no pixels. Name one, as in Face('maya').")
+
+    def resize(self, size: Size) -> None:
+        pass
+
+    def close(self) -> None:
+        pass
+
+
+def load_rig(character: str | Path | None, framing: Framing) -> Rig:
     """A built-in character by name, a folder of drawings, or a glTF or VRM file."""
+    if character is None:
+        return _NoRig()
     if Path(character).suffix.lower() in MODEL_SUFFIXES:
         from avatar.rigs.model import ModelRig
 
@@ -50,3 +64,15 @@ def load_rig(character: str | Path, framing: Framing) -> Rig:
     from avatar.rigs.vector import VectorRig
 
     return VectorRig(character, framing)
+
+
+def check_character(character: str | Path) -> None:
+    """Raise what is wrong with a character's files, with no graphics library started."""
+    if Path(character).suffix.lower() in MODEL_SUFFIXES:
+        from avatar.rigs.model.model import load_model
+
+        load_model(Path(character))
+    elif character != DEFAULT_CHARACTER:
+        from avatar.rigs.vector.character import load_character
+
+        load_character(character)

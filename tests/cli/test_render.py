@@ -241,3 +241,13 @@ def test_a_transcript_adds_to_the_events_decisions_and_drops_none(tmp_path):
     rows = read_curves(tmp_path / "a.jsonl")
     assert rows[45]["expressions"].get("skeptical", 0) > 0.5
     assert rows[-1]["expressions"].get("happy", 0) > 0.4
+
+
+def test_curves_need_no_graphics_library_but_a_wrong_character_is_still_named(clip, tmp_path):
+    arguments = ["render", str(clip), "-o", str(tmp_path / "a.csv")]
+    without = "import sys; sys.modules['skia'] = None; from avatar.cli import main; main()"
+    assert subprocess.run([sys.executable, "-c", without, *arguments]).returncode == 0
+    for character in ("mia", "missing.vrm"):
+        result = avatar(*arguments, "--avatar", character)
+        assert result.exit_code == 1
+        assert character in result.output
