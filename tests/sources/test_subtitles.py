@@ -58,17 +58,56 @@ ROLLING_VTT = """\
 WEBVTT
 Kind: captions
 
-00:00:00.500 --> 00:00:02.000
+00:00:00.500 --> 00:00:01.990 align:start position:0%
 \x20
 I<00:00:00.800><c> got</c><00:00:01.100><c> the job!</c>
 
-00:00:02.000 --> 00:00:02.010
+00:00:01.990 --> 00:00:02.000
 I got the job!
 \x20
 
 00:00:04.000 --> 00:00:06.000
 I got the job!
-But<00:00:04.300><c> my dog died at 14.</c>
+&gt;&gt; But<00:00:04.300><c> my dog died at 14.</c>
+
+00:00:06.000 --> 00:00:06.010
+&gt;&gt; But my dog died at 14.
+\x20
+"""
+HIGHLIGHTED_SRT = """\
+1
+00:00:00,500 --> 00:00:01,000
+[SPEAKER_00]: <u>I got</u> the job!
+
+2
+00:00:01,000 --> 00:00:02,000
+[SPEAKER_00]: I got <u>the job!</u>
+
+3
+00:00:04,000 --> 00:00:06,000
+[SPEAKER_01]: But my dog died at 14.
+"""
+ZOOM_VTT = """\
+WEBVTT
+
+1
+00:00:00.500 --> 00:00:02.000
+Joy Smith: I got the job!
+
+2
+00:00:04.000 --> 00:00:06.000
+José de la Cruz (he/him): But my dog died at 14.
+"""
+TEAMS_VTT = """\
+WEBVTT
+\x20
+0:0:0.500 --> 0:0:2.0
+<v Smith, Joy (Guest)>I got the job!</v>
+\x20
+3f2a-11/13-0
+0:0:4.0 --> 0:0:6.0
+<v Bo>But my dog
+died at 14.</v>
 """
 SEGMENTS = [(0.5, 2, " I got the job!"), (4, 6, " But my dog died at 14.")]
 WHISPER = [{"start": a, "end": b, "text": text} for a, b, text in SEGMENTS]
@@ -78,6 +117,12 @@ SAME = {
     "edited": EDITED_SRT,
     "vtt": VTT,
     "rolling": ROLLING_VTT,
+    "rolling, trimmed": ROLLING_VTT.replace("\n \n", "\n\n"),
+    "rolling, as SRT": ROLLING_VTT.partition("\n\n")[2],
+    "highlighted": HIGHLIGHTED_SRT,
+    "zoom": ZOOM_VTT,
+    "teams": TEAMS_VTT,
+    "typed": VTT.replace("00:00.500", "00:00,5"),
     "whisper": json.dumps({"text": "...", "segments": WHISPER}),
     "out of order": json.dumps(WHISPER[::-1]),
     "untimed word": json.dumps({"segments": [s | {"words": [{"word": "14"}]} for s in WHISPER]}),
@@ -92,7 +137,7 @@ def read(tmp_path_factory):
 
     def read(text):
         path.write_bytes(text.encode())
-        return read_transcript(path)
+        return list(read_transcript(path))
 
     return read
 
@@ -118,6 +163,44 @@ def test_whispers_word_times_are_kept(read):
         assert [event.at for event in read(json.dumps(result))] == [1, 1.9]
 
 
+def said(events):
+    return "".join(event.payload["delta"] for event in events).strip()
+
+
+def test_whisper_cpps_pieces_make_words(read):
+    pieces = ["", " I", " didn", "'t", " get", " the", " schol", "arship", "."]
+    entries = [
+        {"offsets": {"from": 300 * max(0, n - 1), "to": 300 * n}, "text": piece}
+        for n, piece in enumerate(pieces)
+    ]
+    assert said(read(json.dumps({"transcription": entries}))) == "I didn't get the scholarship."
+
+
+def test_cues_that_overlap_keep_their_words_in_order(read):
+    events = read(SRT.replace("00:00:02,000", "00:00:09,000"))
+    assert said(events) == said(read(SRT))
+    assert [event.at for event in events] == sorted(event.at for event in events)
+
+
+def test_teams_counts_milliseconds_without_padding(read):
+    assert read(TEAMS_VTT.replace("0.500", "0.90"))[0].at == pytest.approx(0.09)
+
+
+@pytest.mark.parametrize(
+    ("header", "lines", "words"),
+    [
+        ("WEBVTT\n\n", ["No.", "No."], "No. No."),
+        ("WEBVTT\n\n", ["if a&lt;b and c&gt;d"], "if a<b and c>d"),
+        ("", ["It was in", "1999"], "It was in 1999"),
+        ("", ["-5 degrees", "\u2013 MAN 2: Yes"], "-5 degrees Yes"),
+        ("", ["Bad news: it broke.", "Oh."], "Bad news: it broke. Oh."),
+    ],
+)
+def test_speech_is_not_taken_for_markup(read, header, lines, words):
+    cues = (f"{n}\n00:00:0{n}.000 --> 00:00:0{n}.500\n{line}\n" for n, line in enumerate(lines))
+    assert said(read(header + "\n".join(cues))) == words
+
+
 def test_an_arrow_in_the_words_is_no_timing(read):
     assert read(SRT.replace("my dog", "-->"))[5].payload["delta"] == " -->"
 
@@ -137,10 +220,14 @@ def test_a_sentence_runs_on_across_cues(read):
         ("[" * 100_000, "not valid JSON"),
         ('{"segments": [{"text": "Hi", "start": NaN, "end": 1}]}', "Segment 1"),
         (SRT.replace("00:00:04,000", "four"), "four -->"),
+        (SRT.replace("04,000 -->", "04,000 ->"), "04,000 ->"),
+        ("[Script Info]\nScriptType: v4.00+", "no timed words. Give SRT"),
+        (json.dumps([{"offsets": {"from": -(9**400), "to": 9**400 + 1}, "text": "a"}]), "Segment"),
+        (json.dumps([{"start": 0, "end": 1, "text": "a" * 20_001}]), "Split it"),
         (SRT + "word " * 10_000, "Split it"),
-        ("00:00:01,000 --> 00:00:02,000\n" * 50_001, "in parts"),
+        ("00:00:01,000 --> 00:00:02,000\n" * 200_001, "in parts"),
     ],
-    ids=range(9),
+    ids=range(13),
 )
 def test_a_bad_file_gets_its_cause(read, text, cause):
     with pytest.raises(AvatarError, match=cause):
