@@ -70,7 +70,8 @@ def make_plan(round_number: int, cue_count: int = CUES_PER_ROUND) -> Plan:
 def _voice() -> Sound:
     """The demo's agent, without its waits for the user."""
     blocks = list(Media(asset("demo/agent.opus")))
-    spoken = [block.samples for block in blocks if np.abs(block.samples).max() > 0.01]
+    quarters = (quarter for block in blocks for quarter in np.array_split(block.samples, 4))
+    spoken = [quarter for quarter in quarters if np.abs(quarter).max() > 0.01]
     return Sound("output", np.concatenate(spoken), blocks[0].rate)
 
 

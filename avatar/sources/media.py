@@ -1,5 +1,7 @@
 """The sound of an audio or video file."""
 
+import logging
+import math
 import struct
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,11 +13,13 @@ from avatar.audio import PcmDecoder, audio_frame, check_rate
 from avatar.errors import AvatarError
 from avatar.timeline import Direction, Samples, Sound
 
-_BLOCK_S = 0.25
+log = logging.getLogger(__name__)
+
 _MISSING_S = 0.5  # how far a file may fall short of its stated length, as padding explains
 # Time stamps that jump by less are jitter. By more, a clock was set.
 _SHORTEST_GAP_S, _LONGEST_GAP_S = 0.1, 600.0
 _MOST_GAPS_S = 2 * 3600
+_SURROUND_CHANNELS = 8  # more than this are separate tracks, which FFmpeg cannot always mix
 _OPPOSED = 0.5  # a correlation below minus this is a fault, not a wide recording
 _ESTIMATED_LENGTH = ("mp3", "aac", "ac3", "eac3", "mpeg", "mpegts", "wav", "avi", "amr")
 _STREAMED_WAV = 0x7FFF0000  # a writer that cannot seek back states this length or more
@@ -23,7 +27,7 @@ _OGG_PAGE = 65_307  # the longest
 
 
 class Media:
-    """Read once, in blocks. Opening it finds most faults; the rest come out as it is read."""
+    """Read once, a second at a time. Opening it finds most faults, and reading it the rest."""
 
     def __init__(self, path: Path, direction: Direction = "output") -> None:
         self.path, self._direction = path, direction
@@ -43,7 +47,7 @@ class Media:
             raise self._fault("is truncated")
         self._stream = stream
         self._origin = (self._file.start_time or 0) / av.time_base
-        self._reached = 0.0  # the latest time stamp read, in any stream
+        self._reached = 0.0  # the latest time stamp in any stream, if the sound states no length
         self.duration: float | None = None
         if stream.duration and stream.time_base:
             start = float((stream.start_time or 0) * stream.time_base) - self._origin
@@ -54,7 +58,6 @@ class Media:
     def __iter__(self) -> Iterator[Sound]:
         at, mixdown = 0.0, _Mixdown()
         stated = None if self._file.format.name in _ESTIMATED_LENGTH else self.duration
-        of_sound_alone = bool(self._stream.duration)
         try:
             with self._file:
                 for block in self._blocks():
@@ -64,33 +67,30 @@ class Media:
             raise self._fault(f"is truncated or damaged at {at:.1f} s") from error
         if not at:
             raise self._fault("holds no sound")
-        if stated and (at if of_sound_alone else max(at, self._reached)) < stated - _MISSING_S:
+        if stated and max(at, self._reached) < stated - _MISSING_S:
             raise self._fault(f"is truncated: it ends at {at:.1f} s of {stated:.1f} s")
 
     def _blocks(self) -> Iterator[av.AudioFrame]:
-        converter, converting = av.AudioResampler(), None
+        fifo = av.AudioFifo()
         for frame in self._without_gaps():
-            # Joined files can change rate or channels on the way.
-            kind = frame.format.name, frame.layout.name, frame.sample_rate
-            if kind != converting:
-                if converting:
-                    yield from converter.resample(None)
-                layout = "stereo" if frame.layout.nb_channels > 2 else None
-                block = round(frame.sample_rate * _BLOCK_S)
-                converter = av.AudioResampler("flt", layout, frame_size=block, threads=1)
-                converting = kind
             frame.pts = None
-            yield from converter.resample(frame)
-        if converting:
-            yield from converter.resample(None)
+            try:
+                fifo.write(frame)
+            except ValueError:  # joined files can change rate or channels on the way
+                yield from fifo.read_many(0)
+                fifo = av.AudioFifo()
+                fifo.write(frame)
+            if fifo.samples >= frame.sample_rate:
+                yield from fifo.read_many(frame.sample_rate)
+        yield from fifo.read_many(0)
 
     def _without_gaps(self) -> Iterator[av.AudioFrame]:
         """Silence where the sound starts after the picture or pauses, so that they stay in step."""
-        end, filled = self._origin, 0.0
+        end, filled, rate = self._origin, 0.0, None
         for frame in self._decoded():
-            rate = frame.sample_rate
-            check_rate(rate)
-            gap = 0.0 if frame.time is None else frame.time - end
+            if frame.sample_rate != rate:
+                check_rate(rate := frame.sample_rate)
+            gap = 0.0 if (time := frame.time) is None else time - end
             if _SHORTEST_GAP_S < gap < _LONGEST_GAP_S:
                 filled += gap
                 if filled > _MOST_GAPS_S:
@@ -98,37 +98,62 @@ class Media:
                 for missing in range(round(gap * rate), 0, -rate):
                     yield audio_frame(np.zeros(min(missing, rate), np.float32), rate)
                 end += gap
+            elif abs(gap) >= _LONGEST_GAP_S:
+                end += gap
             end += frame.samples / rate
             yield frame
 
     def _decoded(self) -> Iterator[av.AudioFrame]:
+        stream, skipped = self._stream, False
         # Matroska states only the length of its longest stream, so the others must be followed.
-        for packet in self._file.demux([self._stream] if self._stream.duration else []):
-            if packet.pts is not None and packet.time_base:
-                end = (packet.pts + (packet.duration or 0)) * float(packet.time_base)
-                self._reached = max(self._reached, end)
-            if packet.stream.index == self._stream.index:
-                yield from self._stream.decode(packet)
+        follows_all = not stream.duration
+        for packet in self._file.demux([] if follows_all else [stream]):
+            if follows_all:
+                if packet.pts is not None and (unit := packet.time_base):
+                    ticks = packet.pts + (packet.duration or 0)
+                    self._reached = max(self._reached, ticks * unit.numerator / unit.denominator)
+                if packet.stream.index != stream.index:
+                    continue
+            try:
+                yield from stream.decode(packet)
+            except av.InvalidDataError:
+                # Joined MP3 files have tags between their frames, and many end in tags or padding.
+                if self._file.format.name != "mp3":
+                    raise
+                if not skipped:
+                    log.info("Skipped bytes in %s that are not sound.", self.path)
+                skipped = True
 
     def _fault(self, fault: str) -> AvatarError:
         return AvatarError(f"{self.path} {fault}. Copy or export it again.")
 
 
 class _Mixdown:
-    """Stereo to mono. A channel that was wired backwards would otherwise cancel the other."""
-
     def __init__(self) -> None:
         self._decoder = PcmDecoder()
-        self._products = np.zeros((2, 2))
+        self._converters: dict[tuple[str, str, int], av.AudioResampler] = {}
+        self._product = self._energy = 0.0
 
     def mono(self, block: av.AudioFrame) -> Samples:
-        samples = self._decoder.decode(block.to_ndarray().ravel())
-        if block.layout.nb_channels == 1:
-            return samples
-        pairs = samples.reshape(-1, 2)
-        self._products += pairs.T @ pairs
-        opposed = self._products[0, 1] < -_OPPOSED * self._products.trace() / 2
-        return pairs @ np.array([0.5, -0.5 if opposed else 0.5], np.float32)
+        channels = block.layout.nb_channels
+        if not 2 <= channels <= _SURROUND_CHANNELS:
+            return self._decoder.decode(self._convert(block, "flt").to_ndarray().ravel(), channels)
+        left, right = self._convert(block, "fltp", "stereo").to_ndarray()
+        with np.errstate(all="ignore"):  # the decoder clears what is not finite
+            energy = float(left @ left + right @ right) / 2
+            if math.isfinite(energy):
+                self._product += float(left @ right)
+                self._energy += energy
+            # A channel that was wired backwards would cancel the other.
+            mix = left - right if self._product < -_OPPOSED * self._energy else left + right
+            mix *= 0.5
+        return self._decoder.decode(mix)
+
+    def _convert(self, block: av.AudioFrame, form: str, layout: str | None = None) -> av.AudioFrame:
+        kind = block.format.name, block.layout.name, block.sample_rate
+        if kind not in self._converters:
+            self._converters[kind] = av.AudioResampler(form, layout, threads=1)
+        return self._converters[kind].resample(block)[0]
 
 
 def _is_cut_short(path: Path) -> bool:

@@ -1,3 +1,4 @@
+import wave
 from collections import deque
 from fractions import Fraction
 
@@ -6,6 +7,7 @@ import numpy as np
 import pytest
 
 from avatar import AvatarError
+from avatar.audio import to_pcm16
 from avatar.sources import media
 from avatar.sources.media import Media
 from tests.conversation import RATE, speech
@@ -52,6 +54,38 @@ def test_sound_that_starts_after_the_picture_stays_in_step(tmp_path, name, codec
     heard = read(write(tmp_path / name, [voice], codec, heard_at=lambda t: t + 1.5, video_s=4))
     onsets = [np.argmax(np.abs(sound) > 0.1) / RATE for sound in (voice, heard)]
     assert onsets[1] - onsets[0] == pytest.approx(1.5, abs=0.01)
+
+
+@pytest.mark.parametrize("channels", [16, 64])
+def test_many_tracks_are_mixed_evenly(tmp_path, channels):
+    with wave.open(str(tmp_path / "a.wav"), "wb") as file:
+        file.setparams((channels, 2, RATE, 0, "NONE", ""))
+        file.writeframes(np.repeat(to_pcm16(speech(0.2)), channels).tobytes())
+    assert read(tmp_path / "a.wav") == pytest.approx(speech(0.2), abs=1e-4)
+
+
+def test_what_is_not_a_number_does_not_spoil_the_stereo_mix(tmp_path):
+    voice = speech(3)
+    left = np.concatenate([[np.nan, np.inf], voice[2:]]).astype(np.float32)
+    heard = read(write(tmp_path / "a.wav", [left, -left], "pcm_f32le", layout="stereo"))
+    assert np.isfinite(heard).all()
+    assert np.allclose(heard[RATE:], voice[RATE:])
+
+
+@pytest.mark.parametrize("ending", [b"", bytes(3000)], ids=["plain", "padded"])
+def test_joined_mp3_files_are_read_whole(tmp_path, ending):
+    mono = write(tmp_path / "a.mp3", [speech(2)], "libmp3lame")
+    stereo = write(tmp_path / "b.mp3", [speech(2)] * 2, "libmp3lame", layout="stereo")
+    mono.write_bytes(mono.read_bytes() + stereo.read_bytes() + mono.read_bytes() + ending)
+    assert len(read(mono)) / RATE == pytest.approx(6, abs=0.2)
+
+
+def test_a_pause_still_counts_after_the_clock_was_set(tmp_path):
+    def heard_at(t):
+        return t + 5000 * (t >= 1) + 2 * (t >= 2)
+
+    path = write(tmp_path / "a.mka", [speech(3)], "pcm_s16le", heard_at=heard_at)
+    assert len(read(path)) / RATE == pytest.approx(5, abs=0.01)
 
 
 def test_a_small_file_cannot_ask_for_days_of_silence(tmp_path):
