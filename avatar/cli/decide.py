@@ -5,7 +5,6 @@ from collections.abc import Iterable
 
 import click
 
-from avatar.deciders.model import shared_model
 from avatar.deciders.steady import Reaction, react
 from avatar.deciders.transcript import MAX_WORDS, last_words
 from avatar.errors import AvatarError
@@ -47,12 +46,16 @@ def decide(lines: tuple[str, ...], direction: Direction) -> None:
 
 def _reaction(direction: Direction, text: str) -> Reaction:
     """The latest that is not neutral, since a line may be longer than the model reads at once."""
-    words = text.split()[-MAX_LINE_WORDS:]
+    from avatar.deciders.model import shared_model
+
+    model, words = shared_model(), text.split()[-MAX_LINE_WORDS:]
     while True:
-        reaction = react(shared_model().opinion(direction, last_words(" ".join(words))))
-        if reaction.expression != NEUTRAL or len(words) <= MAX_WORDS:
+        passage = last_words(" ".join(words))
+        reaction = react(model.opinion(direction, passage))
+        is_whole = len(words) <= MAX_WORDS and model.reads_all(direction, passage)
+        if reaction.expression != NEUTRAL or is_whole:
             return reaction
-        words = words[: max(MAX_WORDS, len(words) - MAX_WORDS // 2)]
+        del words[-min(MAX_WORDS // 2, 1 + len(words) // 4) :]
 
 
 def _standard_input() -> Iterable[str]:

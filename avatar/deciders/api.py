@@ -6,7 +6,9 @@ import threading
 from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import Any, cast
+from urllib.parse import urlsplit
 
+import httpx2
 import openai
 
 from avatar.deciders.base import Decider
@@ -43,7 +45,11 @@ class ApiDecider(Decider):
             raise AvatarError("The api decider needs OPENAI_API_KEY. Set it, or use the local one.")
         # In real time a late answer is of no use, and the next words ask again.
         timeout, retries = (3, 0) if real_time else (30, 2)
-        self._client = openai.OpenAI(api_key=key, timeout=timeout, max_retries=retries)
+        try:
+            _ = urlsplit(os.environ.get("OPENAI_BASE_URL", "")).port  # the SDK takes any number
+            self._client = openai.OpenAI(api_key=key, timeout=timeout, max_retries=retries)
+        except (ValueError, httpx2.InvalidURL):
+            raise AvatarError("OPENAI_BASE_URL is not an address. Correct it.") from None
         self._vocabulary = vocabulary
         self._real_time = real_time
         self._transcript = Transcript()
@@ -124,7 +130,7 @@ class ApiDecider(Decider):
             )
             return [dict(answer) for answer in reply.http_response.json()["answers"]]
         except openai.APIStatusError as error:
-            if error.code == "insufficient_quota":
+            if "insufficient_quota" in (error.code, error.type):
                 raise _Refused("The OpenAI account's quota is used up. Add credit.") from None
             if error.status_code in _REMEDIES:
                 raise _Refused(_REMEDIES[error.status_code]) from None

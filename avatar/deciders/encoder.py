@@ -75,14 +75,14 @@ class Encoder:
 
     def tokens(self, direction: Direction, text: str) -> list[int]:
         """The speaker's name, then as much of the end of the text as fits."""
-        text = text.replace("\u2019", "'").encode(errors="replace").decode()
+        text = text.replace("\u2019", "'")
         first, speaker, *rest = self._tokenizer.encode(f"{_SPEAKERS[direction]} {text}").ids
         return [first, speaker, *rest[2 - MAX_TOKENS :]]
 
 
 def _find_files() -> list[Path]:
     if folder := os.environ.get(FOLDER_VARIABLE):
-        return [Path(folder).expanduser() / name for name in _FILES]
+        return [Path(folder).expanduser().absolute() / name for name in _FILES]
     from huggingface_hub.constants import HF_HUB_CACHE
 
     # The cache's documented layout, which spares importing the hub's client: 8 MB and 0.2 s.
@@ -97,5 +97,6 @@ def _find_files() -> list[Path]:
     except Exception as error:  # the hub's, its HTTP client's or the disk's
         raise AvatarError(
             f"The local decider's model could not be fetched from the Hugging Face hub "
-            f"({type(error).__name__}). Check the connection and the free disk space. {_HOW_TO_GET}"
+            f"({getattr(error, 'strerror', None) or type(error).__name__}). Check the connection, "
+            f"and that {HF_HUB_CACHE} can be written to and has room. {_HOW_TO_GET}"
         ) from error

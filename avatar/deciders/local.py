@@ -1,18 +1,16 @@
 """Reactions from a small model on the CPU."""
 
-import atexit
 import logging
-import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from functools import cache, partial
-from queue import SimpleQueue
+from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import TYPE_CHECKING
 
 from avatar.deciders.base import Decider
 from avatar.deciders.steady import Reaction, Steady, could_turn
 from avatar.deciders.transcript import Passage, Transcript
+from avatar.deciders.worker import MAX_WAITING, worker
 from avatar.reactions.wire import Delta, decision_event, read_event
 from avatar.timeline import DIRECTIONS, Event
 from avatar.vocabulary import NEUTRAL
@@ -22,9 +20,7 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
-MAX_WAITING = 512  # deltas per conversation
 _TOO_LATE_S = 3.0  # a reaction to words this old would seem to be about something else
-_EXIT_WAIT_S = 5.0  # enough to finish loading the model
 
 
 class LocalDecider(Decider):
@@ -32,7 +28,6 @@ class LocalDecider(Decider):
         self._real_time = real_time
         self.transcript = Transcript()
         self._steady = {direction: Steady() for direction in DIRECTIONS}
-        self._room = threading.Semaphore(MAX_WAITING)
         self._results: deque[Event] = deque(maxlen=MAX_WAITING)
         self._stopped = False
 
@@ -51,8 +46,7 @@ class LocalDecider(Decider):
             return ()
         if not self._real_time:
             return self._judge(_model(), passage, source_id, changes_only, event.at)
-        if self._room.acquire(blocking=False):
-            _jobs().put(partial(self._work, time.monotonic(), passage, source_id, changes_only))
+        worker.add(self, partial(self._work, time.monotonic(), passage, source_id, changes_only))
         return ()
 
     def ready(self) -> Iterator[Event]:
@@ -63,7 +57,6 @@ class LocalDecider(Decider):
         self._stopped = True
 
     def _work(self, arrived: float, passage: Passage, source_id: str, changes_only: bool) -> None:
-        self._room.release()
         if self._stopped:
             return
         try:
@@ -102,21 +95,3 @@ def _model() -> "Model":
     from avatar.deciders.model import shared_model
 
     return shared_model()
-
-
-@cache
-def _jobs() -> SimpleQueue[Callable[[], None]]:
-    """The process's one inference thread. It is a daemon, so a download cannot hold up exit."""
-    jobs: SimpleQueue[Callable[[], None]] = SimpleQueue()
-    busy = threading.Lock()
-
-    def work() -> None:
-        while True:
-            job = jobs.get()
-            with busy:
-                job()
-
-    # Python would end the thread inside ONNX Runtime, which aborts the process.
-    atexit.register(busy.acquire, timeout=_EXIT_WAIT_S)
-    threading.Thread(target=work, name="avatar-decider", daemon=True).start()
-    return jobs

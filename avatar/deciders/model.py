@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from avatar.deciders.encoder import WORDS, Encoder, Floats
+from avatar.deciders.encoder import MAX_TOKENS, WORDS, Encoder, Floats
 from avatar.deciders.steady import Opinion
 from avatar.resources import asset
 from avatar.timeline import Direction
@@ -41,6 +41,9 @@ class Model:
         self._labels: dict[str, list[str]] = json.loads(labels)
         # A transcript file asks about one sentence at each of its words.
         self.opinion = lru_cache(8)(self._opinion)
+
+    def reads_all(self, direction: Direction, text: str) -> bool:
+        return len(self._encoder.tokens(direction, text)) < MAX_TOKENS
 
     def _opinion(self, direction: Direction, text: str) -> Opinion:
         tokens = self._encoder.tokens(direction, text)

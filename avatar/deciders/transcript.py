@@ -84,4 +84,6 @@ class Transcript:
 
 
 def last_words(text: str) -> str:
-    return " ".join(text[-_MAX_CHARACTERS:].split()[-MAX_WORDS:])
+    # JSON can carry half a surrogate pair, which neither the tokenizer nor a request can.
+    text = text[-_MAX_CHARACTERS:].encode(errors="replace").decode()
+    return " ".join(text.split()[-MAX_WORDS:])

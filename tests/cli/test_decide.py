@@ -35,3 +35,8 @@ def test_the_agents_words():
 def test_news_at_the_start_of_a_long_line_counts():
     rest = "The bus leaves at nine and the office is on the second floor by the stairs. " * 3
     assert expressions(avatar("decide", f"My father died yesterday. {rest}")) == ["sad"]
+
+
+def test_news_at_the_start_of_a_line_of_few_words_and_many_tokens_counts():
+    rest = "The 7:45 bus, Route 12-B, leaves Kowalczyk St. at 9:15, and Suite 4-C is on floor 2."
+    assert expressions(avatar("decide", f"My father died. {rest} {rest[:30]}")) == ["sad"]

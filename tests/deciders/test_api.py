@@ -98,6 +98,7 @@ def test_pending_deltas_merge_and_requests_in_flight_are_bounded(server):
         (401, {"error": {"message": f"Incorrect API key {KEY}"}}, "OPENAI_API_KEY"),
         (403, {}, "api.decisions.write"),
         (429, {"error": {"code": "insufficient_quota"}}, "Add credit"),
+        (429, {"error": {"type": "insufficient_quota", "code": None}}, "Add credit"),
         (500, {}, "HTTP 500"),
         (200, ["nonsense"], "no answers"),
     ],
@@ -127,3 +128,15 @@ def test_it_needs_a_key(monkeypatch):
     monkeypatch.delenv("OPENAI_API_KEY", raising=False)
     with pytest.raises(AvatarError, match="OPENAI_API_KEY"):
         decider("api")
+
+
+@pytest.mark.parametrize("port", ["abc", "99999"])
+def test_an_address_that_is_none_is_refused(monkeypatch, port):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    monkeypatch.setenv("OPENAI_BASE_URL", f"http://127.0.0.1:{port}/v1")
+    with pytest.raises(AvatarError, match="OPENAI_BASE_URL"):
+        decider("api")
+
+
+def test_half_a_surrogate_pair_is_no_failure(server):
+    assert faces(route(decider("api"), deltas("\ud83d I won!"))) == ["happy"]

@@ -26,6 +26,14 @@ def test_a_folder_serves_in_place_of_the_hub(folder):
     assert len(Encoder().tokens("input", "many words " * 100)) == MAX_TOKENS
 
 
+def test_a_relative_folder_outlasts_a_change_of_directory(folder, monkeypatch):
+    monkeypatch.chdir(folder.parent)
+    monkeypatch.setenv(FOLDER_VARIABLE, folder.name)
+    encoder = Encoder()
+    monkeypatch.chdir(folder)
+    assert encoder.positions().any()
+
+
 @pytest.mark.parametrize("lost", ["the end", "the weights"])
 def test_a_damaged_or_different_model_is_refused(folder, lost):
     weights = folder / "model.safetensors"
@@ -43,6 +51,7 @@ def test_offline_with_no_model_it_says_how_to_get_one(tmp_path):
     result = subprocess.run(command, env=os.environ | offline, capture_output=True, text=True)
     assert result.returncode == 1
     assert f"hf download {REPOSITORY}" in result.stderr
+    assert f"{tmp_path} can be written to" in result.stderr
     assert "Traceback" not in result.stderr
 
 

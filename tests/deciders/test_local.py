@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 import threading
@@ -116,6 +117,32 @@ def test_real_time_never_waits_for_the_model(monkeypatch):
         release.set()
     assert faces(collect(first, faces)) == ["happy"]
     assert faces(collect(second, faces)) == ["sad"]
+
+
+def test_a_burst_of_words_does_not_hold_up_another_conversation(monkeypatch):
+    loaded, release, asked = model.shared_model(), threading.Event(), []
+    opinion = loaded.opinion("input", "okay")
+    monkeypatch.setattr(loaded, "opinion", lambda side, _: asked.append(side) or opinion)
+    monkeypatch.setattr(model, "shared_model", lambda: release.wait() and loaded)
+    monkeypatch.setattr("avatar.deciders.local._TOO_LATE_S", 600)
+    route(decider("local", real_time=True), deltas("word " * 100, "output"))
+    route(decider("local", real_time=True), deltas("Hello."))
+    release.set()
+    wait_until(lambda: len(asked) == 101)
+    assert asked.index("input") <= 2
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="no fork")
+def test_a_forked_process_gets_reactions():
+    program = (
+        "import os; from tests.deciders.talk import *\n"
+        "from avatar.deciders.model import shared_model; shared_model()\n"
+        "def react(): route(d := decider('local', True), deltas('We won!')); collect(d, faces)\n"
+        "react()\n"
+        "if os.fork(): os._exit(os.waitstatus_to_exitcode(os.wait()[1]))\n"
+        "react(); os._exit(0)"
+    )
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0
 
 
 def test_without_the_model_a_call_goes_on_and_a_render_stops(monkeypatch, caplog, tmp_path):
