@@ -3,6 +3,7 @@
 import io
 import math
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -16,12 +17,22 @@ Numbers = tuple[float, ...]
 IMAGE_FAULTS = (OSError, ValueError, SyntaxError, RuntimeError, Image.DecompressionBombError)
 
 
+class Header(NamedTuple):
+    size: tuple[int, int]
+    still_webp: bool
+
+
 @dataclass(frozen=True, eq=False)
 class Picture:
     """An image, still compressed: it is decoded once the size that it is needed at is known."""
 
     index: int
     data: bytes
+
+    @cached_property
+    def header(self) -> Header:
+        image = self.open()
+        return Header(image.size, image.format == "WEBP" and not getattr(image, "is_animated", 0))
 
     def open(self) -> Image.Image:
         try:

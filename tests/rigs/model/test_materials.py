@@ -1,5 +1,8 @@
+import io
+
 import numpy as np
 import pytest
+from PIL import Image
 
 from avatar.pose import Pose
 from avatar.rigs.model.render import context
@@ -40,6 +43,26 @@ def test_an_unlit_texture_keeps_its_colours_and_is_upright(drawer, kind):
         ]
     seen = quarters(drawer(card(builder, builder.material(texture=texture)))())
     assert np.array(seen)[:, :3] == pytest.approx(painted[4::8, 4::8].reshape(4, 3), abs=3)
+
+
+@pytest.mark.parametrize("options", [{}, {"lossless": True}, {"save_all": True}], ids=str)
+def test_webp_of_every_kind_keeps_its_colours_and_alpha(drawer, options):
+    builder, file = Builder(), io.BytesIO()
+    texture, painted = builder.texture(TILES), TILES.repeat(4, 0).repeat(4, 1)[:63, :61]
+    painted[32:, 32:, 3] = 0
+    first, second = (Image.fromarray(p.astype(np.uint8)) for p in (painted, 255 - painted))
+    frames = [second] if "save_all" in options else []
+    first.save(file, "WEBP", append_images=frames, **options)
+    builder.json["images"][0]["bufferView"] = builder.view(file.getvalue())
+    seen = quarters(drawer(card(builder, builder.material(texture=texture, alphaMode="MASK")))())
+    assert seen == pytest.approx(np.array([RED, GREEN, BLUE, GREY]), abs=4)
+
+
+def test_a_fine_pattern_far_away_is_its_average(drawer):
+    builder, checks = Builder(), np.indices((30, 22)).sum(0) % 2 * 200
+    texture = builder.texture(np.dstack([checks] * 3 + [checks * 0]), magFilter=9729)
+    card(builder, builder.material(texture=texture), TEXCOORD_0=UVS * 97)
+    assert drawer(builder)()[100:200, 100:200, :3] == pytest.approx(100, abs=5)
 
 
 def test_a_factor_is_linear_and_the_picture_is_srgb(drawer):

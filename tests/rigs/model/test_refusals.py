@@ -14,7 +14,7 @@ from avatar.errors import AvatarError
 from avatar.pose import Gaze, Head, Pose
 from avatar.rigs.model.model import load_model
 from tests.rigs.model.figures import vrm0, vrm1
-from tests.rigs.model.gltf_builder import Builder, quad
+from tests.rigs.model.gltf_builder import Builder, encoded, quad
 
 MTOON = "VRMC_materials_mtoon"
 BUSY = Pose(
@@ -142,6 +142,13 @@ def test_a_huge_texture_is_refused_before_it_is_decoded(save):
 def test_a_texture_that_is_cut_short_is_refused(open_rig):
     builder = textured()
     builder.json["bufferViews"][0]["byteLength"] = 50
+    with pytest.raises(AvatarError, match="image 0 is damaged"):
+        open_rig(builder)
+
+
+def test_a_webp_texture_with_damaged_pixels_is_refused(open_rig):
+    builder, data = textured(), encoded(np.arange(192).reshape(8, 8, 3), "WEBP")
+    builder.json["images"][0]["bufferView"] = builder.view(data[:25].ljust(len(data), b"\xff"))
     with pytest.raises(AvatarError, match="image 0 is damaged"):
         open_rig(builder)
 

@@ -1,6 +1,7 @@
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import numpy as np
 import psutil
@@ -11,8 +12,10 @@ from avatar.cli import cli
 from avatar.errors import AvatarError
 from avatar.pose import Head, Pose
 from avatar.rigs import Framing, load_rig
+from avatar.rigs.model import check
 from avatar.rigs.model.render.quality import Governor
 from tests.rigs.model.figures import centre, doll, vrm0, vrm1
+from tests.rigs.model.gltf_builder import Builder
 
 FRAME_S = 1 / 30
 
@@ -53,8 +56,53 @@ def test_no_thread_outlives_a_rig_or_a_refusal(open_rig, tmp_path):
     assert threading.active_count() == before
 
 
-def test_a_closed_rig_gives_its_memory_back(open_rig, save):
+def tiled(pixels):
+    builder = Builder()
+    return builder.show(
+        builder.primitive(material=builder.material(texture=builder.texture(pixels)))
+    )
+
+
+def test_rigs_that_are_open_together_draw_as_they_do_alone(open_rig):
+    noise = np.random.default_rng(0).integers(0, 255, (2, 8, 8, 3))
+    jobs = [
+        (tiled(noise[0]), (64, 64), (0, 0, 0, 0)),
+        (tiled(noise[0]), (90, 50), (9, 9, 9, 0)),
+        (tiled(noise[1]), (400, 330), (255, 0, 0, 255)),
+    ]
+    pose, alone = Pose(head=Head(roll=9)), []
+    for job in jobs:
+        with closing(open_rig(*job)) as rig:
+            alone.append(rig.draw(pose).copy())
+    rigs = [open_rig(*job) for job in jobs]
+    for first in range(len(rigs)):
+        for rig, expected in zip(rigs[first:], alone[first:], strict=True):
+            assert (rig.draw(pose) == expected).all()
+        rigs[first].close()
+
+
+def test_more_rigs_of_one_model_share_its_textures(open_rig, save):
+    path = save(tiled(np.indices((3000, 3000)).sum(0) // 30))  # 48 MB with its mipmaps
+    used = []
+    for _ in range(4):
+        open_rig(path, size=(3000, 3000))
+        used.append(psutil.Process().memory_info().rss)
+    assert used[-1] - used[0] < 70e6
+
+
+def test_a_closed_rig_says_so(open_rig):
+    rig = open_rig(doll())
+    rig.close()
+    for use in (lambda: rig.draw(Pose()), lambda: rig.resize((64, 64))):
+        with pytest.raises(AvatarError, match="closed"):
+            use()
+
+
+@pytest.mark.parametrize("others", [0, 1])
+def test_a_closed_rig_gives_its_memory_back(open_rig, save, others):
     path, used = save(doll()), []
+    for _ in range(others):
+        open_rig(path)
     for _ in range(6):
         rig = load_rig(path, Framing((2000, 2000)))  # about 40 MB of buffers
         rig.draw(Pose())
@@ -99,7 +147,7 @@ def test_quality_ignores_a_hiccup_and_never_falls_offline():
     assert set(scales(Governor(None, (720, 720)), 5, 50)) == {1}
 
 
-def test_without_opengl_the_message_says_what_to_install(monkeypatch, save):
+def test_without_opengl_the_message_says_what_to_install(monkeypatch, save, caplog):
     def fail(**_):
         raise Exception("libEGL.so.1 not loaded")
 
@@ -111,6 +159,8 @@ def test_without_opengl_the_message_says_what_to_install(monkeypatch, save):
     with pytest.raises(AvatarError, match="pip install moderngl"):
         load_rig(path, Framing())
     assert inspect(path).exit_code == 0
+    check(path)
+    assert "has no" in caplog.text
 
 
 def inspect(*arguments):

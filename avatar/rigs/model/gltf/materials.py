@@ -112,7 +112,7 @@ class MaterialReader:
                 )
             self._document.spend("bytes of decoded geometry", len(data))
             picture = self._pictures[index] = Picture(index, bytes(data))
-            width, height = picture.open().size
+            width, height = picture.header.size
             within("pixels on a texture's side", max(width, height))
             self._document.spend("pixels of textures", width * height)
         return self._pictures[index]

@@ -9,7 +9,8 @@ from avatar.rigs.maths import TINY, Array
 from avatar.rigs.model.camera import Camera
 from avatar.rigs.model.material import Material, Picture
 from avatar.rigs.model.model import Model
-from avatar.rigs.model.render.images import Need, Survey
+from avatar.rigs.model.render.images import Need
+from avatar.rigs.model.render.textures import Textures
 
 Groups = dict[int | None, Array]  # triangles by material
 Coverage = Literal["OPAQUE", "MASK", "BLEND"]
@@ -60,9 +61,7 @@ def _span(areas: Array, uvs: Array) -> float:
     return float(spans[order[shares.searchsorted(0.9 * shares[-1])]])
 
 
-def batches(
-    model: Model, groups: Groups, surveys: dict[Picture, Survey], depths: Array
-) -> list[Batch]:
+def batches(model: Model, groups: Groups, textures: Textures, depths: Array) -> list[Batch]:
     """Solid surfaces from the front, so that what they hide is never shaded; then blended ones.
 
     `depths` are the vertices' Z, in heights of the frame.
@@ -70,7 +69,7 @@ def batches(
     found = []
     for index, triangles in groups.items():
         material = model.materials[index]
-        solid, empty = _alpha_extremes(model, material, triangles, surveys)
+        solid, empty = _alpha_extremes(model, material, triangles, textures)
         if material.alpha_mode == "BLEND" and material.shading == "toon":
             found.append(Batch(index, "BLEND", triangles[~empty]))  # in the order of its author
             continue
@@ -90,7 +89,7 @@ def batches(
 
 
 def _alpha_extremes(
-    model: Model, material: Material, triangles: Array, surveys: dict[Picture, Survey]
+    model: Model, material: Material, triangles: Array, textures: Textures
 ) -> tuple[Array, Array]:
     """Which triangles have no holes, and which are all hole.
 
@@ -106,4 +105,4 @@ def _alpha_extremes(
     if (base := material.textures.get("base")) is None:
         return everything & (factor >= solid), everything & (factor < empty)
     uvs = base.placement.apply(model.mesh.uvs[triangles])
-    return surveys[base.picture].alpha_beyond(solid / factor, empty / factor, uvs)
+    return textures[base.picture].survey.alpha_beyond(solid / factor, empty / factor, uvs)

@@ -32,6 +32,7 @@ class Brush:
         coloured: bool,
     ) -> None:
         self.material, self.layer, self.outline = material, layer, outline
+        self._graphics = graphics
         self.blended = layer in ("FRINGE", "BLEND")
         self._values: dict[str, Numbers] = dict(material.factors)
         self._bound: list[tuple[Any, Any]] = []
@@ -66,11 +67,12 @@ class Brush:
         texture, macro = self.material.textures.get(name), name.upper()
         if texture is None or (self.outline and name not in _OF_OUTLINES):
             return {f"{macro}(uv)": f"vec4{_ABSENT[name]}"}
-        survey = textures.surveys[texture.picture]
+        loaded = textures[texture.picture]
+        survey = loaded.survey
         if survey.flat:
             self._values[f"flat_{name}"] = survey.flat
             return {f"{macro}(uv)": f"flat_{name}"}
-        binding = textures.uploaded[texture.picture], textures.sampler(texture)
+        binding = loaded.texture, self._graphics.sampler(texture.wrap, texture.pixelated)
         if binding not in self._bound:
             self._bound.append(binding)
         uv = "uv"

@@ -19,107 +19,100 @@ from avatar.rigs.model.render.quality import Quality
 _GRID = 16
 
 
-class Canvas:
-    def __init__(self, graphics: Graphics, background: Colour) -> None:
-        self._graphics, self._background = graphics, background
-        self._objects: list[Any] = []
-        self._lines = graphics.gl.buffer(reserve=48, dynamic=True)
+class _Buffers:
+    """Those for a patch of `size`, which is drawn at `scale`."""
 
-    def resize(self, size: Size) -> None:
-        if max(size) > (most := self._graphics.gl.info["GL_MAX_TEXTURE_SIZE"]):
+    def __init__(self, graphics: Graphics, size: Size, scale: float, *, opaque: bool) -> None:
+        gl, samples = graphics.gl, graphics.samples
+        self.size, self.scale = size, scale
+        self.inner = inner = math.ceil(size[0] * scale), math.ceil(size[1] * scale)
+        self.colour = gl.renderbuffer(inner, samples=samples) if samples else _texture(gl, inner)
+        self.smooth_colour = _texture(gl, inner)
+        depth = gl.depth_renderbuffer(inner, samples=samples)
+        self.drawn = gl.framebuffer(self.colour, depth)
+        # Colour is copied between two with no depth, and edges are drawn on one that has it.
+        self.source, self.smoothed = gl.framebuffer(self.colour), gl.framebuffer(self.smooth_colour)
+        self.edged = None if samples else gl.framebuffer(self.smooth_colour, depth)
+        finished = inner == size and opaque
+        self.output = self.smoothed if finished else gl.framebuffer(gl.renderbuffer(size))
+        self.patch = np.empty((size[1], size[0], 4), np.uint8)
+
+
+def _texture(gl: Any, size: Size) -> Any:
+    texture = gl.texture(size, 4)
+    texture.repeat_x = texture.repeat_y = False
+    return texture
+
+
+class Canvas:
+    def __init__(self, graphics: Graphics, size: Size, background: Colour) -> None:
+        gl = graphics.gl
+        if max(size) > (most := gl.info["GL_MAX_TEXTURE_SIZE"]):
             raise AvatarError(
                 f"This OpenGL draws at most {most} pixels a side. Use a smaller size."
             )
-        self._size = size
+        self._graphics, self._size, self._background = graphics, size, background
+        self._lines = gl.buffer(reserve=48, dynamic=True)
+        self._edges = gl.vertex_array(graphics.program("edge", {}), self._lines, "end", "other")
+        self._finish = gl.vertex_array(graphics.program("finish", {}), [])
         self._pixels = np.empty((size[1], size[0], 4), np.uint8)
         self._box = (*size, 0, 0)
-        self._quality: Quality | None = None
+        self._buffers: Any = None
 
     def begin(self, covered: Box, quality: Quality) -> Box:
         """Get ready to draw within `covered`. Returns the part of the frame in the viewport."""
         (width, height), old = self._size, self._box
         left, top = (math.floor(edge / _GRID) * _GRID for edge in covered[:2])
         right, bottom = (math.ceil(edge / _GRID) * _GRID for edge in covered[2:])
-        self._box = (
+        left, top, right, bottom = self._box = (
             min(max(left, 0), old[0], width - 1),
             min(max(top, 0), old[1], height - 1),
             max(min(right, width), old[2], 1),
             max(min(bottom, height), old[3], 1),
         )
-        if self._box != old or quality != self._quality:
-            self._allocate(quality)
-        self._drawn.use()
         *colour, alpha = (channel / 255 for channel in self._background)
-        self._drawn.clear(*(channel * alpha for channel in colour), alpha)
+        if self._box != old or quality.scale != self._buffers.scale:
+            self._buffers = None  # the old ones are freed first
+            self._graphics.collect()
+            size = right - left, bottom - top
+            self._buffers = _Buffers(self._graphics, size, quality.scale, opaque=alpha == 1)
+        self._buffers.drawn.use()
+        self._buffers.drawn.clear(*(channel * alpha for channel in colour), alpha)
         return self._box
 
     def write_depth(self, enabled: bool) -> None:
-        self._drawn.depth_mask = enabled
+        self._buffers.drawn.depth_mask = enabled
 
     def end(self, edges: Array | None) -> Pixels:
         """The frame, smoothed along these lines of `Edges` if it was not multisampled."""
-        gl, (left, top, right, bottom) = self._graphics.gl, self._box
-        gl.copy_framebuffer(self._smoothed[0], self._source)
+        graphics, buffers, (left, top, right, bottom) = self._graphics, self._buffers, self._box
+        graphics.finish()
+        graphics.gl.copy_framebuffer(buffers.smoothed, buffers.source)
         if edges is not None and len(edges):
             self._smooth(edges)
-        if self._output is not self._smoothed[0]:
-            self._output.use()
-            gl.enable_only(0)
-            self._smooth_colour.use(0)
+        if buffers.output is not buffers.smoothed:
+            buffers.output.use()
+            graphics.gl.enable_only(0)
+            buffers.smooth_colour.use(0)
+            self._finish.program["background"] = tuple(c / 255 for c in self._background)
+            self._finish.program["size"] = buffers.size
             self._finish.render(vertices=3)
-        self._graphics.finish()
-        self._output.read_into(self._patch, components=4)
+        graphics.finish()
+        buffers.output.read_into(buffers.patch, components=4)
         # All of it is written each time, since the caller may have drawn on the last picture.
         self._pixels.view(np.uint32)[:] = np.array(self._background, np.uint8).view(np.uint32)
-        self._pixels[top:bottom, left:right] = self._patch
+        self._pixels[top:bottom, left:right] = buffers.patch
         return self._pixels
 
     def _smooth(self, edges: Array) -> None:
-        gl, (left, top, _, _) = self._graphics.gl, self._box
-        ends = (edges - np.array([left, top, 0], np.float32)) * self._zoom
+        gl, buffers, (left, top, _, _) = self._graphics.gl, self._buffers, self._box
+        zoom = np.array([*np.divide(buffers.inner, buffers.size), 1], np.float32)
+        ends = (edges - np.array([left, top, 0], np.float32)) * zoom
         vertices = np.concatenate([ends, ends[:, ::-1]], axis=2, dtype=np.float32)
         self._lines.orphan(vertices.nbytes)
         self._lines.write(vertices)
-        self._smoothed[1].use()
+        buffers.edged.use()
         gl.enable_only(gl.DEPTH_TEST)
-        self._colour.use(0)
+        buffers.colour.use(0)
+        self._edges.program["size"] = buffers.inner
         self._edges.render(gl.LINES, vertices=2 * len(edges))
-
-    def _allocate(self, quality: Quality) -> None:
-        for old in self._objects:
-            old.release()
-        self._objects, self._quality = [], quality
-        gl, program, own = self._graphics.gl, self._graphics.program, self._own
-        size = self._box[2] - self._box[0], self._box[3] - self._box[1]
-        inner = tuple(math.ceil(side * quality.scale) for side in size)
-        self._zoom = np.array([inner[0] / size[0], inner[1] / size[1], 1], np.float32)
-        self._patch = np.empty((size[1], size[0], 4), np.uint8)
-
-        samples = self._graphics.samples
-        self._colour = (
-            own(gl.renderbuffer(inner, samples=samples)) if samples else self._texture(inner)
-        )
-        self._smooth_colour = self._texture(inner)
-        depth = own(gl.depth_renderbuffer(inner, samples=samples))
-        self._drawn, self._source = (own(gl.framebuffer(self._colour, d)) for d in (depth, None))
-        # Without depth to be copied to, and with it to draw the edges.
-        self._smoothed = [own(gl.framebuffer(self._smooth_colour))]
-        if not samples:
-            self._smoothed.append(own(gl.framebuffer(self._smooth_colour, depth)))
-            self._edges = own(gl.vertex_array(program("edge", {}), self._lines, "end", "other"))
-            self._edges.program["size"] = inner
-        self._output = self._smoothed[0]
-        if inner != size or self._background[3] < 255:
-            self._output = own(gl.framebuffer(own(gl.renderbuffer(size))))
-            self._finish = own(gl.vertex_array(program("finish", {}), []))
-            self._finish.program["background"] = tuple(c / 255 for c in self._background)
-            self._finish.program["size"] = size
-
-    def _texture(self, size: tuple[int, ...]) -> Any:
-        texture = self._own(self._graphics.gl.texture(size, 4))
-        texture.repeat_x = texture.repeat_y = False
-        return texture
-
-    def _own(self, made: Any) -> Any:
-        self._objects.append(made)
-        return made

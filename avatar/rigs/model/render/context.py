@@ -3,28 +3,39 @@
 import ctypes
 import sys
 from typing import Any
+from weakref import WeakValueDictionary
 
 from avatar.errors import AvatarError
 from avatar.resources import shader
+from avatar.rigs.model.render.images import Levels
 
 _SOFTWARE = ("llvmpipe", "softpipe", "swiftshader", "software", "basic render")
 _DRAWINGS = "The 2D characters work without it."
+_NEAREST, _LINEAR, _NEAREST_MIPMAP, _BILINEAR_MIPMAP, _TRILINEAR = 9728, 9729, 9984, 9985, 9987
+_WRAP_AXES = 10242, 10243
+_TEXTURE_2D, _RGBA8, _RGBA, _BYTES = 3553, 32856, 6408, 5121
 
 
 class Graphics:
-    """To be used only on the thread that made it."""
+    """To be used only on the thread that made it. Objects that are dropped wait for `collect`."""
 
     def __init__(self) -> None:
         self.gl = _open()
+        self.gl.gc_mode = "context_gc"
         self.software = any(name in self.gl.info["GL_RENDERER"].lower() for name in _SOFTWARE)
         # On a CPU, edges are smoothed in a cheaper way than by multisampling.
         self.samples = 0 if self.software else min(4, self.gl.max_samples)
-        self._programs: dict[tuple[str, str], Any] = {}
-        # moderngl keeps Python's lock while it waits for a frame, which would stall the sound.
-        # A call through ctypes lets go of it.
-        self.finish = self._function("glFinish")
-        # moderngl has no mirrored wrapping.
-        self.set_sampler = self._function("glSamplerParameteri", *[ctypes.c_uint] * 3)
+        self._programs: WeakValueDictionary[tuple[str, str], Any] = WeakValueDictionary()
+        self.textures: WeakValueDictionary[object, Any] = WeakValueDictionary()
+        self._samplers: dict[tuple[object, ...], Any] = {}
+        self._finish = self._function("glFinish")
+        # moderngl has no mirrored wrapping, and no way to be given mipmaps.
+        self._set_sampler = self._function("glSamplerParameteri", *[ctypes.c_uint] * 3)
+        self._set_image = self._function("glTexImage2D", *[ctypes.c_uint] * 8, ctypes.c_char_p)
+
+    def finish(self) -> None:
+        """Wait for the drawing. moderngl would wait with Python's lock, and stall the sound."""
+        self._finish()
 
     def _function(self, name: str, *arguments: Any) -> Any:
         address = self.gl.mglo._context.load_opengl_function(name)
@@ -32,15 +43,39 @@ class Graphics:
 
     def program(self, name: str, defines: dict[str, str]) -> Any:
         header = "".join(f"#define {key} {value}\n" for key, value in sorted(defines.items()))
-        if (name, header) not in self._programs:
+        if (program := self._programs.get((name, header))) is None:
             vertex, fragment = (
                 f"#version 330 core\n{header}{shader(name + stage).read_text(encoding='utf-8')}"
                 for stage in (".vert", ".frag")
             )
-            self._programs[name, header] = self.gl.program(vertex, fragment)
-        return self._programs[name, header]
+            program = self._programs[name, header] = self.gl.program(vertex, fragment)
+        return program
+
+    def texture(self, levels: Levels) -> Any:
+        texture = self.gl.texture((1, 1), 4)
+        texture.filter = _TRILINEAR, _LINEAR  # tells the driver to leave room for every level
+        texture.use()
+        for level, (size, pixels) in enumerate(levels):
+            self._set_image(_TEXTURE_2D, level, _RGBA8, *size, 0, _RGBA, _BYTES, pixels)
+        return texture
+
+    def sampler(self, wraps: tuple[int, int], pixelated: bool) -> Any:
+        if (wraps, pixelated) not in self._samplers:
+            # Blending between mipmaps costs a software driver a quarter of its time.
+            smooth = _BILINEAR_MIPMAP if self.software else _TRILINEAR
+            sampler = self._samplers[wraps, pixelated] = self.gl.sampler(
+                filter=(_NEAREST_MIPMAP, _NEAREST) if pixelated else (smooth, _LINEAR),
+                anisotropy=1.0 if self.software or pixelated else 8.0,
+            )
+            for axis, wrap in zip(_WRAP_AXES, wraps, strict=True):
+                self._set_sampler(sampler._glo, axis, wrap)
+        return self._samplers[wraps, pixelated]
+
+    def collect(self) -> None:
+        self.gl.gc()
 
     def release(self) -> None:
+        self.collect()
         if sys.platform == "linux":  # EGL frees a context only once it is no longer current
             self.gl.__exit__(None, None, None)
         self.gl.release()

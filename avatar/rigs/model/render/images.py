@@ -1,14 +1,18 @@
 """Pictures, decoded only where they will be seen and no larger than they will be seen."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image
 
+from avatar.rigs import Size
 from avatar.rigs.maths import Array
 from avatar.rigs.model.material import IMAGE_FAULTS, Picture
+
+Levels = list[tuple[Size, bytes]]
 
 _GRID = 256
 _PADDING = 16  # texels round a crop, so that its mipmaps blend the right neighbours
@@ -84,33 +88,69 @@ class Survey:
         return np.asarray(uvs * self.window[:2] + self.window[2:])
 
 
-def decode(picture: Picture, cut: Cut) -> tuple[bytes, Survey]:
-    """The RGBA pixels of the cut."""
-    image = picture.open()
-    (width, height), (left, top, right, bottom) = image.size, cut.box
+def decode(picture: Picture, cut: Cut) -> tuple[Levels, Survey]:
+    """The RGBA pixels of the cut, with its mipmaps. A flat colour has none."""
+    (width, height), (left, top, right, bottom) = picture.header.size, cut.box
     try:
-        if image.mode.startswith("I"):  # 16 bits of grey, which convert() would clip
-            image = image.point(lambda value: value / 257)
-        if image.mode not in ("RGB", "RGBA") or "transparency" in image.info:
-            image = image.convert("RGBA")
         # Band by band, since alpha may be anything where a material ignores it.
-        bands = [image.getchannel(name).reduce(cut.shrink, cut.box) for name in image.getbands()]
+        bands = [band.reduce(cut.shrink, cut.box) for band in _bands(picture)]
     except IMAGE_FAULTS as error:
         raise picture.damaged() from error
-    del image  # closing it would not free a WebP decoder, which holds two more copies
     if len(bands) == 3:
         bands.append(Image.new("L", cut.size, 255))
-    ranges: Any = [band.getextrema() for band in bands]
+    ranges = [(int(values.min()), int(values.max())) for values in map(np.asarray, bands)]
     flat = all(high - low <= _NOISE for low, high in ranges)
     grid = min(cut.size[0], _GRID), min(cut.size[1], _GRID)
     wide, tall = right - left, bottom - top
-    return Image.merge("RGBA", bands).tobytes(), Survey(
+    survey = Survey(
         cut,
         (width / wide, height / tall, -left / wide, -top / tall),
         tuple((low + high) / 510 for low, high in ranges) if flat else None,
         _extremes(np.asarray(bands[3]), grid if ranges[3][0] < 255 else (1, 1)),
         np.asarray(bands[1].resize(grid, Image.Resampling.NEAREST)),
     )
+    image = Image.merge("RGBa", bands)  # a mode in which Pillow leaves alpha out of shrinking
+    del bands
+    return [] if flat else _mipmaps(image), survey
+
+
+def _bands(picture: Picture) -> Iterable[Image.Image]:
+    if picture.header.still_webp:
+        return _webp_bands(picture)
+    image = picture.open()
+    if image.mode.startswith("I"):  # 16 bits of grey, which convert() would clip
+        image = image.point(lambda value: value / 257)
+    if image.mode not in ("RGB", "RGBA") or "transparency" in image.info:
+        image = image.convert("RGBA")
+    return map(image.getchannel, image.getbands())
+
+
+def _webp_bands(picture: Picture) -> list[Image.Image]:
+    """Pillow's decoder holds four copies of the picture, and takes twice as long."""
+    import av
+
+    try:
+        decoder = av.CodecContext.create("webp", "r")
+        decoder.thread_count = 1
+        [frame] = decoder.decode(av.Packet(picture.data))
+        planes: Any = frame.reformat(format="gbrap", threads=1).planes
+    except av.FFmpegError as error:
+        raise picture.damaged() from error
+    green, blue, red, alpha = planes
+    return [
+        Image.frombuffer("L", (plane.width, plane.height), plane, "raw", "L", plane.line_size, 1)
+        for plane in (red, green, blue, alpha)
+    ]
+
+
+def _mipmaps(image: Image.Image) -> Levels:
+    """A software driver would take several times as long to make them."""
+    levels = [(image.size, image.tobytes())]
+    while image.size != (1, 1):
+        half = max(image.width // 2, 1), max(image.height // 2, 1)
+        image = image.resize(half, Image.Resampling.BILINEAR, reducing_gap=1)
+        levels.append((half, image.tobytes()))
+    return levels
 
 
 def _extremes(values: Array, grid: tuple[int, int]) -> Array:
