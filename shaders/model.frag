@@ -2,6 +2,7 @@
 // Light is added in sRGB squared: close to linear, exact for unlit colours, and free of pow().
 // The defines are made in avatar/rigs/model/render/brush.py.
 #define LOOK_UP(map, window, uv) texture(map, (uv) * window.xy + window.zw)
+#define PLACED(transform, uv) (transform * vec3(uv, 1.0)).xy
 
 const vec3 KEY = normalize(vec3(-0.42, 0.42, 0.8));
 const vec3 KEY_LIGHT = vec3(0.9, 0.87, 0.83);
@@ -14,6 +15,7 @@ const vec3 TOON_KEY = normalize(vec3(-0.25, 0.3, 0.92));
 
 uniform sampler2D map0, map1, map2, map3, map4, map5, map6, map7, map8;
 uniform vec4 window0, window1, window2, window3, window4, window5, window6, window7, window8;
+uniform mat3 place0, place1, place2, place3, place4, place5, place6, place7, place8;
 uniform vec4 flat_base, flat_emissive, flat_metal, flat_occlusion;
 uniform vec4 flat_shade, flat_shift, flat_matcap, flat_rim, flat_scroll;
 uniform vec4 base_colour;
@@ -21,10 +23,9 @@ uniform vec3 emissive_colour, shade_colour, matcap_colour, rim_colour, outline_c
 uniform vec2 shading_shift, rim_shape;
 uniform float cutoff, normal_scale, metallic, roughness, specular, occlusion_strength;
 uniform float toony, equalisation, outline_mix, time;
-uniform mat3 first_transform;
 
 in vec3 place, facing;
-in vec2 first_uv, second_uv;
+in vec2 uv0, uv1;
 in vec4 tint;
 in float ink;
 out vec4 pixel;
@@ -34,24 +35,23 @@ float saturate(float x) { return clamp(x, 0.0, 1.0); }
 
 vec2 scrolled(vec2 uv) {
 #ifdef SCROLLS
-    // MToon animates the coordinates before the texture transform.
-    vec3 moved = uv_speed * time * SCROLL(uv).b;
-    vec2 own = (inverse(first_transform) * vec3(uv, 1.0)).xy - 0.5;
-    own = mat2(cos(moved.z), -sin(moved.z), sin(moved.z), cos(moved.z)) * own;
-    uv = (first_transform * vec3(own + 0.5 + moved.xy, 1.0)).xy;
+    vec3 moved = uv_speed * time * SCROLL.b;
+    mat2 turn = mat2(cos(moved.z), -sin(moved.z), sin(moved.z), cos(moved.z));
+    uv = turn * (uv - 0.5) + 0.5 + moved.xy;
 #endif
     return uv;
 }
 
-vec3 surface_normal(vec2 uv) {
+vec3 surface_normal() {
     vec3 n = facing * inversesqrt(max(dot(facing, facing), 1e-12));
-#ifdef HAS_NORMAL
+#ifdef NORMAL_UV
     // The tangents come from how position and coordinates change across the screen.
+    vec2 uv = NORMAL_UV;
     vec3 across = cross(dFdy(place), n), along = cross(n, dFdx(place));
     vec3 tangent = across * dFdx(uv.x) + along * dFdy(uv.x);
     vec3 bitangent = across * dFdx(uv.y) + along * dFdy(uv.y);
     float size = inversesqrt(max(max(dot(tangent, tangent), dot(bitangent, bitangent)), 1e-36));
-    vec3 bump = NORMAL(uv).xyz * 2.0 - 1.0;
+    vec3 bump = NORMAL.xyz * 2.0 - 1.0;
     size *= dot(dFdx(place), across) < 0.0 ? -normal_scale : normal_scale;
     n = normalize(n * max(bump.z, 0.05) + (tangent * bump.x - bitangent * bump.y) * size);
 #endif
@@ -61,10 +61,10 @@ vec3 surface_normal(vec2 uv) {
     return n;
 }
 
-vec3 lit(vec3 base, vec3 n, vec2 uv) {
-    vec4 finish = METAL(uv);
+vec3 lit(vec3 base, vec3 n) {
+    vec4 finish = METAL;
     float metal = saturate(metallic * finish.b), rough = clamp(roughness * finish.g, 0.12, 1.0);
-    float open = mix(1.0, OCCLUSION(uv).r, occlusion_strength);
+    float open = mix(1.0, OCCLUSION.r, occlusion_strength);
     // A soft key, whose light wraps furthest in red as it does in skin.
     const vec3 WRAP = vec3(0.26, 0.21, 0.2);
     float towards = dot(n, KEY);
@@ -86,26 +86,26 @@ vec3 lit(vec3 base, vec3 n, vec2 uv) {
     shine *= max(tint.r, max(tint.g, tint.b));  // dark vertices are in shadow, as in a mouth
 #endif
     vec3 colour = base * (1.0 - metal) * light + shine;
-    colour += emissive_colour * decode(EMISSIVE(uv));
+    colour += emissive_colour * decode(EMISSIVE);
     // Roll the highlights off, so that pale skin and white cloth keep their shape.
     vec3 over = max(colour - 0.62, 0.0);
     return colour - over + over / (1.0 + 1.9 * over);
 }
 
-vec3 toon(vec3 base, vec3 n, vec2 uv) {
-    float shading = dot(n, TOON_KEY) + shading_shift.x + SHIFT(uv).r * shading_shift.y;
+vec3 toon(vec3 base, vec3 n) {
+    float shading = dot(n, TOON_KEY) + shading_shift.x + SHIFT.r * shading_shift.y;
     shading = saturate(0.5 + 0.5 * shading / max(1.0 - toony, 0.01));
     // The key and the surroundings sum to white, so a lit surface has the colour it was painted.
     float around = 0.15 * (1.0 + 0.5 * n.y * (1.0 - equalisation));
-    vec3 colour = 0.85 * mix(shade_colour * decode(SHADE(uv)), base, shading) + around * base;
-    vec3 rim = matcap_colour * decode(MATCAP(vec2(0.5 + 0.495 * n.x, 0.5 - 0.495 * n.y)));
+    vec3 colour = 0.85 * mix(shade_colour * decode(SHADE), base, shading) + around * base;
+    vec2 matcap_uv = 0.5 + vec2(0.495, -0.495) * n.xy;
+    vec3 rim = matcap_colour * decode(MATCAP);
     rim += rim_colour * pow(max(saturate(1.0 - n.z + rim_shape.y), 1e-5), max(rim_shape.x, 1e-5));
-    return colour + rim * decode(RIM(uv)) + emissive_colour * decode(EMISSIVE(uv));
+    return colour + rim * decode(RIM) + emissive_colour * decode(EMISSIVE);
 }
 
 void main() {
-    vec2 uv = scrolled(first_uv);
-    vec4 texel = BASE(uv);
+    vec4 texel = BASE;
     vec4 base = base_colour * vec4(decode(texel), texel.a);
 #ifdef COLOURED
     base *= tint;
@@ -114,9 +114,9 @@ void main() {
 #if defined(UNLIT)
     vec3 colour = base.rgb;
 #elif defined(TOON)
-    vec3 colour = toon(base.rgb, surface_normal(uv), uv);
+    vec3 colour = toon(base.rgb, surface_normal());
 #else
-    vec3 colour = lit(base.rgb, surface_normal(uv), uv);
+    vec3 colour = lit(base.rgb, surface_normal());
 #endif
 #if defined(OUTLINE)
     colour = mix(colour, outline_colour * mix(vec3(1.0), colour, outline_mix), ink);

@@ -174,3 +174,37 @@ def test_a_constrained_sleeve_comes_down_with_the_arm(drawer, constraint, hangs)
     }
     width, height = extent(drawer(model, view="full")(), "sleeve")
     assert (height > width) == hangs
+
+
+def test_a_constraint_may_follow_one_that_comes_later_in_the_tree(drawer):
+    def copying(source):
+        return {"VRMC_node_constraint": {"constraint": {"rotation": {"source": source}}}}
+
+    model = vrm1()
+    relay = model.add("nodes", {"extensions": copying(node_of("leftUpperArm"))})
+    model.json["nodes"][node_of("hairEnd")]["children"] = [relay]
+    model.json["nodes"][node_of("sleeve")]["extensions"] = copying(relay)
+    width, height = extent(drawer(model, view="full")(), "sleeve")
+    assert height > width
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        {"sphere": {"offset": [0.1, 0.04, 0], "radius": 0.12}, "extensions": {}, "extras": "note"},
+        {"capsule": {"offset": [-1, -0.4, 0], "radius": 0.22}},
+    ],
+    ids=["with extras", "a capsule that ends at its node"],
+)
+def test_collider_shapes_as_the_schema_allows_them(drawer, shape):
+    model = vrm1()
+    springs = model.json["extensions"]["VRMC_springBone"]
+    springs["colliders"] = [{"node": node_of("head"), "shape": shape}]
+    springs["colliderGroups"], springs["springs"][0]["colliderGroups"] = [{"colliders": [0]}], [0]
+    assert centre(drawer(model)(), "hair")[0] > centre(drawer(vrm1())(), "hair")[0] + 10
+
+
+def test_a_lone_joint_of_vrm_1_is_only_a_tail(drawer):
+    model = vrm1()
+    del model.json["extensions"]["VRMC_springBone"]["springs"][0]["joints"][1]
+    assert np.abs(hair_offsets(drawer(model), 30, seconds=0.15)).max() < 0.5

@@ -92,6 +92,42 @@ def test_texture_transforms_and_wrapping(drawer, transform, wrap, expected):
     assert quarters(drawer(builder)()) == expected
 
 
+def test_every_texture_has_its_own_transform_and_all_of_them_scroll(drawer):
+    builder = Builder()
+
+    def shifted(right, down):
+        moved = {"KHR_texture_transform": {"offset": [right, down]}}
+        return builder.texture(TILES) | {"extensions": moved}
+
+    toon = {
+        "shadingShiftFactor": -2,
+        "shadeColorFactor": [0, 0, 0],
+        "shadeMultiplyTexture": shifted(0, 0.5),
+        "uvAnimationScrollYSpeedFactor": 0.25,
+    }
+    glow = {"emissiveTexture": shifted(0.5, 0), "emissiveFactor": [1, 1, 1]}
+    bumps = builder.texture(np.kron([[(128, 128, 255), (140, 128, 255)]], np.ones((8, 8, 1))))
+    material = builder.material(
+        (0, 0, 0, 1), shifted(0, 0), {MTOON: toon}, normalTexture=bumps | {"texCoord": 1}, **glow
+    )
+    draw = drawer(card(builder, material, TEXCOORD_1=UVS, NORMAL=FRONT))
+    assert quarters(draw(t=0)) == [GREEN, RED, WHITE, BLUE]
+    assert quarters(draw(t=2)) == [WHITE, BLUE, GREEN, RED]
+
+
+def test_a_normal_map_is_oriented_by_its_own_coordinates(drawer):
+    def lit(**sets):
+        builder = Builder()
+        bumps = builder.texture(np.kron([[(128, 218, 218), (128, 38, 218)]], np.ones((8, 8, 1))))
+        grey = builder.texture(np.full((4, 4, 3), 150))
+        material = builder.material(
+            texture=grey, extensions={}, normalTexture=bumps | {"texCoord": 1}
+        )
+        return quarters(drawer(card(builder, material, NORMAL=FRONT, TEXCOORD_1=UVS, **sets))())
+
+    assert lit(TEXCOORD_0=1 - UVS) == lit()
+
+
 def test_a_corner_of_a_large_atlas_is_found_at_any_size(open_rig):
     builder, atlas = Builder(), np.zeros((1024, 1024, 4))
     atlas[512:768, 256:512] = TILES.repeat(16, 0).repeat(16, 1)

@@ -176,6 +176,7 @@ def test_inspect_gives_format_licence_controls_and_gaps(save):
     new, old = facts(save(vrm1())), facts(save(vrm0(presets=["aa"])))
     assert (new["Format"], new["Licence"], new["Authors"]) == ("VRM 1.0", "the licence", "A, B")
     assert new["Visemes"] == "vowels aa, E, ih, oh, ou"
+    assert (new["Who may use it"], new["Commercial use"]) == ("onlyAuthor", "personalNonProfit")
     assert (old["Format"], old["Licence"]) == ("VRM 0.x", "CC0")
     assert old["Blinks"] == "MISSING: the eyes stay open"
     plain = facts(save(doll({"Mund\x1b[2J": "open"})), "--names")

@@ -29,6 +29,7 @@ class Skeleton:
                     tree.checked(constraint.source)
                     self._constraints[node] = constraint
         within("node constraints", len(self._constraints))
+        self._order = sorted(self._constraints, key=self._links_back)
 
     def moves(self, turns: Turns, shifts: Mapping[int, Array]) -> Array:
         """For each node, the matrix that takes what it carries from rest to this pose."""
@@ -36,10 +37,19 @@ class Skeleton:
         if not self._constraints:
             return moves
         turns = dict(turns)
-        for node, constraint in self._constraints.items():
+        for node in self._order:
+            constraint = self._constraints[node]
             full = self._constrained(node, constraint, turns.get(constraint.source, _STILL), moves)
             turns[node] = partly(full, constraint.weight)
         return self._propagate(turns, shifts)
+
+    def _links_back(self, node: int) -> int:
+        """How long the chain of sources is: a constraint comes after those that it follows."""
+        chain: set[int] = set()
+        while node in self._constraints and node not in chain:
+            chain.add(node)
+            node = self._constraints[node].source
+        return len(chain)
 
     def _propagate(self, turns: Turns, shifts: Mapping[int, Array]) -> Array:
         parents, positions = self.tree.parents, self.tree.positions

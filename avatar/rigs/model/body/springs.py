@@ -101,10 +101,10 @@ class SpringChains:
             np.zeros(len(bones.colliders)),
         )
         for index, collider in enumerate(bones.colliders):
-            for shape in collider.shape.values():
-                ends = np.array([shape.offset, shape.tail or shape.offset])
-                self._ends[:, index] = apply(tree.world[collider.node], ends)
-                self._radii[index] = shape.radius
+            shape = collider.shape.capsule or collider.shape.sphere
+            ends = np.array([shape.offset, shape.tail if collider.shape.capsule else shape.offset])
+            self._ends[:, index] = apply(tree.world[collider.node], ends)
+            self._radii[index] = shape.radius
         self._levels: list[_Level] = []
         self._carriers = list(range(len(tree.parents)))
         self._last: tuple[float, Array, Array] | None = None  # time, moves and result

@@ -36,7 +36,7 @@ class Brush:
         self.blended = layer in ("FRINGE", "BLEND")
         self._values: dict[str, Numbers] = dict(material.factors)
         self._bound: list[tuple[Any, Any]] = []
-        self._placements = [material.placement]
+        self._placements: list[Placement] = []
         switches = {
             material.shading.upper(): True,
             layer: True,
@@ -63,26 +63,24 @@ class Brush:
                 self._uniforms[name].value = value
 
     def _map(self, name: str, textures: Textures) -> dict[str, str]:
-        """Defines that make NAME(uv) a texture's colour, or a constant if it has just one."""
+        """Defines that make NAME a texture's colour, or a constant if it has just one."""
         texture, macro = self.material.textures.get(name), name.upper()
         if texture is None or (self.outline and name not in _OF_OUTLINES):
-            return {f"{macro}(uv)": f"vec4{_ABSENT[name]}"}
+            return {macro: f"vec4{_ABSENT[name]}"}
         loaded = textures[texture.picture]
         survey = loaded.survey
         if survey.flat:
             self._values[f"flat_{name}"] = survey.flat
-            return {f"{macro}(uv)": f"flat_{name}"}
-        binding = loaded.texture, self._graphics.sampler(texture.wrap, texture.pixelated)
-        if binding not in self._bound:
-            self._bound.append(binding)
-        uv = "uv"
-        if texture.placement != self._placements[0] and name != "matcap":
-            self._placements.append(texture.placement)
-            uv = "second_uv"
-        unit = self._bound.index(binding)
+            return {macro: f"flat_{name}"}
+        sampler = self._graphics.sampler(texture.wrap, texture.pixelated)
+        unit = _slot(self._bound, (loaded.texture, sampler))
         self._values |= {f"map{unit}": (unit,), f"window{unit}": survey.window}
-        lookup = f"LOOK_UP(map{unit}, window{unit}, {uv})"
-        return {f"{macro}(uv)": lookup, f"HAS_{macro}": "1"}
+        uv = "matcap_uv"
+        if name != "matcap":
+            uv = f"uv{texture.placement.uv_set}"
+            uv = uv if name == "scroll" else f"scrolled({uv})"
+            uv = f"PLACED(place{_slot(self._placements, texture.placement)}, {uv})"
+        return {macro: f"LOOK_UP(map{unit}, window{unit}, {uv})", f"{macro}_UV": uv}
 
     def _settings(self, changes: dict[str, Array]) -> dict[str, Any]:
         settings: dict[str, Any] = {}
@@ -93,10 +91,15 @@ class Brush:
                 value = (*map(_working, value[:3]), *value[3:])
             settings[name] = value if len(value) > 1 else value[0]
         change = changes.get(UV_CHANGE, np.zeros(4))
-        for name, placement in zip(("first", "second"), self._placements, strict=False):
-            settings[f"{name}_transform"] = _transform(placement, change)
-            settings[f"{name}_set"] = float(placement.uv_set)
+        for slot, placement in enumerate(self._placements):
+            settings[f"place{slot}"] = _transform(placement, change)
         return settings
+
+
+def _slot(items: list[Any], item: object) -> int:
+    if item not in items:
+        items.append(item)
+    return items.index(item)
 
 
 def _working(linear: float) -> float:

@@ -85,6 +85,10 @@ class _Sphere(Schema):
     offset: _Vector = Field(default_factory=_Vector)
     radius: Number = 0
 
+    def upgraded(self) -> schema.ColliderShape:
+        sphere = schema.Capsule(offset=self.offset.right_handed(), radius=self.radius)
+        return schema.ColliderShape(sphere=sphere)
+
 
 class _Colliders(Schema):
     node: MaybeIndex = None
@@ -180,11 +184,8 @@ def _springs(old: _Secondary, tree: Tree) -> schema.SpringBones:
     for spheres in old.collider_groups:
         first = len(new.colliders)
         new.colliders += [
-            schema.Collider(
-                node=spheres.node,
-                shape={"sphere": schema.Capsule(offset=s.offset.right_handed(), radius=s.radius)},
-            )
-            for s in spheres.colliders
+            schema.Collider(node=spheres.node, shape=sphere.upgraded())
+            for sphere in spheres.colliders
             if spheres.node is not None
         ]
         members = list(range(first, len(new.colliders)))

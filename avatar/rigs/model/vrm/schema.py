@@ -64,16 +64,19 @@ class LookAt(Schema):
 
 
 class Capsule(Schema):
-    """A sphere is a capsule with no tail."""
-
     offset: Vec3 = (0, 0, 0)
     radius: Number = 0
-    tail: Vec3 | None = None
+    tail: Vec3 = (0, 0, 0)
+
+
+class ColliderShape(Schema):
+    sphere: Capsule = Field(default_factory=Capsule)  # its tail is unused
+    capsule: Capsule | None = None
 
 
 class Collider(Schema):
     node: Count
-    shape: dict[str, Capsule]
+    shape: ColliderShape
 
 
 class ColliderGroup(Schema):
