@@ -3,13 +3,10 @@
 import logging
 import math
 import socket
+import struct
 from collections.abc import Iterator, Mapping
-from functools import lru_cache
+from functools import cache
 from typing import Literal, Self
-
-from pythonosc.osc_bundle_builder import IMMEDIATELY, OscBundleBuilder
-from pythonosc.osc_message import OscMessage
-from pythonosc.osc_message_builder import build_msg
 
 from avatar.errors import AvatarError
 from avatar.outputs import Frame, Output
@@ -19,6 +16,7 @@ log = logging.getLogger(__name__)
 
 Shapes = Literal["both", "arkit", "vrm"]
 
+_BUNDLE = b"#bundle\0" + struct.pack(">Q", 1)  # the time tag 1 means at once
 _MESSAGES_PER_BUNDLE = 18  # so that the longest fit one Ethernet frame
 _NECK_SHARE = 0.35  # of the head's turn
 _LEAN_DEGREES = 7.0
@@ -66,10 +64,8 @@ class VmcOutput(Output):
         messages = list(_messages(frame.pose, self._shapes))
         try:
             for first in range(0, len(messages), _MESSAGES_PER_BUNDLE):
-                bundle = OscBundleBuilder(IMMEDIATELY)
-                for message in messages[first : first + _MESSAGES_PER_BUNDLE]:
-                    bundle.add_content(message)
-                self._socket.sendto(bundle.build().dgram, self._address)
+                bundle = b"".join([_BUNDLE, *messages[first : first + _MESSAGES_PER_BUNDLE]])
+                self._socket.sendto(bundle, self._address)
         except OSError as error:
             if not self._warned:
                 log.warning("Cannot send VMC to %s: %s. Still trying.", self._address[0], error)
@@ -84,9 +80,9 @@ class VmcOutput(Output):
         self._socket.close()
 
 
-def _messages(pose: Pose, shapes: Shapes) -> Iterator[OscMessage]:
-    yield build_msg("/VMC/Ext/OK", [1])
-    yield build_msg("/VMC/Ext/T", [float(pose.t)])
+def _messages(pose: Pose, shapes: Shapes) -> Iterator[bytes]:
+    yield _head("OK", "i") + struct.pack(">i", 1)
+    yield _head("T", "f") + struct.pack(">f", pose.t)
     yield from _bones(pose)
     # Zeros are sent too: a receiver keeps a shape's last value, and datagrams get lost.
     if shapes != "vrm":
@@ -99,22 +95,29 @@ def _messages(pose: Pose, shapes: Shapes) -> Iterator[OscMessage]:
         yield from _presets(_VOWELS, pose.visemes)
         yield from _presets(_EMOTIONS, pose.expressions)
         yield from _presets(_EYES, pose.blendshapes)
-    yield build_msg("/VMC/Ext/Blend/Apply", [])
+    yield _head("Blend/Apply", "")
 
 
 def _presets(
     table: Mapping[str, Mapping[str, float]], weights: Mapping[str, float]
-) -> Iterator[OscMessage]:
+) -> Iterator[bytes]:
     for preset, parts in table.items():
         yield _blend(preset, min(1.0, sum(weights.get(n, 0.0) * part for n, part in parts.items())))
 
 
-@lru_cache(maxsize=512)  # most weights are zero
-def _blend(name: str, weight: float) -> OscMessage:
-    return build_msg("/VMC/Ext/Blend/Val", [name, float(weight)])
+def _blend(name: str, weight: float) -> bytes:
+    return _head("Blend/Val", "f", name) + struct.pack(">f", weight)
 
 
-def _bones(pose: Pose) -> Iterator[OscMessage]:
+@cache
+def _head(address: str, numbers: str, *names: str) -> bytes:
+    """A bundle's OSC message up to its numbers, which are all that changes from frame to frame."""
+    texts = f"/VMC/Ext/{address}", "," + "s" * len(names) + numbers, *names
+    head = b"".join(text.encode() + bytes(4 - len(text) % 4) for text in texts)
+    return struct.pack(">i", len(head) + 4 * len(numbers)) + head
+
+
+def _bones(pose: Pose) -> Iterator[bytes]:
     """Some receivers apply positions, so each bone is sent a typical adult's offset, in metres."""
     neck, head = (
         [angle * share for angle in pose.head] for share in (_NECK_SHARE, 1 - _NECK_SHARE)
@@ -126,7 +129,7 @@ def _bones(pose: Pose) -> Iterator[OscMessage]:
         ("LeftUpperArm", (-0.08, -0.01, 0.0), (0.0, 0.0, _ARM_DEGREES)),
         ("RightUpperArm", (0.08, -0.01, 0.0), (0.0, 0.0, -_ARM_DEGREES)),
     ):
-        yield build_msg("/VMC/Ext/Bone/Pos", [name, *offset, *_quaternion(*angles)])
+        yield _head("Bone/Pos", "f" * 7, name) + struct.pack(">7f", *offset, *_quaternion(*angles))
 
 
 def _quaternion(yaw: float, pitch: float, roll: float) -> tuple[float, float, float, float]:

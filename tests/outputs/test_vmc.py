@@ -29,6 +29,8 @@ class Marionette:
         self._dispatcher.map("/VMC/Ext/Blend/Val", self._blend)
         self._dispatcher.map("/VMC/Ext/Blend/Apply", lambda _: self.faces.append({**self._pending}))
         self._dispatcher.map("/VMC/Ext/Bone/Pos", self._bone)
+        self.others = []
+        self._dispatcher.set_default_handler(lambda *message: self.others.append(message))
 
     def _blend(self, address, name, value):
         assert type(value) is float
@@ -77,6 +79,12 @@ def test_shapes_go_by_both_names_and_return_to_zero(marionette):
     assert first["Blink_R"] == first["O"] == 0
     assert set(BLENDSHAPES) < set(rest) and not any(rest.values())
     assert max(marionette.sizes) <= 1472
+
+
+def test_each_frame_says_that_it_is_there_and_when(marionette):
+    send(marionette, Pose(t=1.5))
+    assert marionette.others == [("/VMC/Ext/OK", 1), ("/VMC/Ext/T", 1.5)]
+    assert type(marionette.others[0][1]) is int
 
 
 @pytest.mark.parametrize(
