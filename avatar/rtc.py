@@ -124,7 +124,7 @@ class VoiceTrack(MediaStreamTrack):
         self._codec.format, self._codec.layout, self._codec.sample_rate = "flt", "mono", rate
         self._codec.bit_rate, self._codec.time_base = 48_000, Fraction(1, rate)
         self._codec.options = {"application": application, "compression_level": "5"}
-        self._packets: asyncio.Queue[av.Packet[Any]] = asyncio.Queue()
+        self._packets: asyncio.Queue[av.Packet[Any] | None] = asyncio.Queue()
         self._pushed = 0
 
     def push(self, samples: Samples) -> None:
@@ -136,8 +136,14 @@ class VoiceTrack(MediaStreamTrack):
                 self._packets.get_nowait()
             self._packets.put_nowait(packet)
 
+    def stop(self) -> None:
+        super().stop()
+        self._packets.put_nowait(None)
+
     async def recv(self) -> "av.Packet[Any]":
-        return await self._packets.get()
+        if self.readyState != "live" or (packet := await self._packets.get()) is None:
+            raise MediaStreamError
+        return packet
 
 
 async def receive_voice(receiver: RTCRtpReceiver) -> AsyncIterator[tuple[Samples, float]]:

@@ -37,8 +37,9 @@ async def test_sound_and_picture_leave_together_even_after_a_stall():
     stall(0.5)
     await asyncio.sleep(2)
     tracks.stop()
-    with pytest.raises(MediaStreamError):
-        await readers[0]
+    for reader in readers:
+        with pytest.raises(MediaStreamError):
+            await asyncio.wait_for(reader, 1)
 
     for at, picture in pictures:
         assert at - pictures[0][0] == pytest.approx(picture.pts * picture.time_base, abs=0.034)
