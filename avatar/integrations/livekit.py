@@ -1,5 +1,6 @@
 """A LiveKit Agents `VideoGenerator`, and the wiring that runs it inside an agent's own job."""
 
+import asyncio
 from collections import deque
 from collections.abc import AsyncIterator
 from pathlib import Path
@@ -19,14 +20,14 @@ from livekit.agents.voice.io import AudioInput, TextOutput
 from avatar.audio import PcmDecoder, Resampler, to_pcm16
 from avatar.face import Face
 from avatar.integrations.drafts import Drafts
-from avatar.integrations.pacing import Pace
+from avatar.integrations.pacing import Pace, queue_speech
 from avatar.rigs import DEFAULT_CHARACTER
 from avatar.timeline import Samples
 
 _PIECE_S = 0.01
-# Sound under way is handed over this early, so that a late frame leaves no gap in it. With a
-# piece, that stays within the runner's 100 ms queue, which would otherwise hold the video up.
-_LEAD_S = 0.07
+# Sound under way is handed over a frame early and this much more, so that a late frame leaves no
+# gap in it. Much more would overfill the runner's 100 ms queue, and hold the video up.
+_SPARE_S = 0.04
 
 
 class AvatarGenerator(VideoGenerator):
@@ -39,6 +40,7 @@ class AvatarGenerator(VideoGenerator):
         self.words: TextOutput = _Words(self.face)
         self._drafts = Drafts(self.face)
         self._held: deque[tuple[float, rtc.AudioFrame | AudioSegmentEnd]] = deque()
+        self._handing_over = asyncio.Lock()
         self._resampler: Resampler | None = None
         self._runner: AvatarRunner | None = None
 
@@ -77,18 +79,29 @@ class AvatarGenerator(VideoGenerator):
             self._resampler = Resampler(frame.sample_rate, self.face.rate)
         self._speak(self._resampler.convert(PcmDecoder().decode(frame.data, frame.num_channels)))
 
-    def clear_buffer(self) -> None:
+    async def clear_buffer(self) -> None:
         self.face.interrupt()
         self._held.clear()
         self._resampler = None
+        # The runner would count a piece that it is still taking as the start of the next reply,
+        # and then never report the real one.
+        async with self._handing_over:
+            pass
 
     async def __aiter__(self) -> AsyncIterator[rtc.VideoFrame | rtc.AudioFrame | AudioSegmentEnd]:
         """Sound comes only within segments, since the runner counts it as the agent's speech."""
-        async for now in Pace(self.face, longest_skip_s=_LEAD_S):
-            pixels = self.face.frame(now).borrow_pixels()
-            yield rtc.VideoFrame(*self.face.size, rtc.VideoBufferType.RGBA, pixels.tobytes())
-            while self._held and self._held[0][0] <= now:
-                yield self._held.popleft()[1]
+        # The runner keeps the first picture until it has a viewer, and times the rest from then.
+        yield self._picture(self.face.next_time)
+        await asyncio.sleep(float(1 / self.face.fps))
+        async for now in Pace(self.face, longest_skip_s=_SPARE_S):
+            yield self._picture(now)
+            async with self._handing_over:
+                while self._held and self._held[0][0] <= now:
+                    yield self._held.popleft()[1]
+
+    def _picture(self, now: float) -> rtc.VideoFrame:
+        pixels = self.face.frame(now).borrow_pixels()
+        return rtc.VideoFrame(*self.face.size, rtc.VideoBufferType.RGBA, pixels.tobytes())
 
     def _flush(self) -> None:
         if self._resampler:
@@ -96,13 +109,13 @@ class AvatarGenerator(VideoGenerator):
         self._resampler = None
 
     def _speak(self, samples: Samples) -> None:
-        rate, queued_until = self.face.rate, self.face.speaks_until
-        start = self.face.speak(samples, rate)
-        follows_on = queued_until > 0 and start < queued_until + 0.005
+        rate, period = self.face.rate, float(1 / self.face.fps)
+        start, follows_on = queue_speech(self.face, samples, rate)
         step = round(_PIECE_S * rate)
         for first in range(0, len(samples), step):
             piece = to_pcm16(samples[first : first + step])
-            due = start + first / rate - (_LEAD_S if first or follows_on else 0.0)
+            # A run of sound starts with the picture that is nearest to it.
+            due = start + first / rate - (period + _SPARE_S if first or follows_on else period / 2)
             self._held.append((due, rtc.AudioFrame(piece.tobytes(), rate, 1, len(piece))))
 
 

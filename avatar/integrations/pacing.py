@@ -4,12 +4,22 @@ import asyncio
 import math
 
 from avatar.face import Face
+from avatar.timeline import Samples
+
+_SEAM_S = 0.005
+
+
+def queue_speech(face: Face, samples: Samples, rate: int) -> tuple[float, bool]:
+    """When it is heard, and whether it follows on from sound that is still queued."""
+    queued_until = face.speaks_until
+    start = face.speak(samples, rate)
+    return start, queued_until > 0 and start < queued_until + _SEAM_S
 
 
 class Pace:
     """Iterate it for the time to give `face.frame`, whenever a frame is due.
 
-    Late frames are skipped. After a stall of over `longest_skip_s`, time goes on where it stopped.
+    Late frames are skipped. A stall moves time on by `longest_skip_s` at most.
     """
 
     def __init__(self, face: Face, longest_skip_s: float = math.inf) -> None:
@@ -29,6 +39,7 @@ class Pace:
     async def __anext__(self) -> float:
         due = self._face.next_time
         await asyncio.sleep(due - self.now())
-        if self.now() > due + self._longest_skip_s:
-            self._origin = None
-        return max(due, self.now())
+        now = min(max(due, self.now()), due + self._longest_skip_s)
+        if now == due + self._longest_skip_s:
+            self._origin = asyncio.get_running_loop().time() - now
+        return now

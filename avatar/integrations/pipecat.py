@@ -6,6 +6,7 @@ follows it, until the picture that it starts on; from there the transport keeps 
 
 import asyncio
 from collections import deque
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -17,12 +18,15 @@ from pipecat.frames.frames import (
     FunctionCallCancelFrame,
     FunctionCallInProgressFrame,
     FunctionCallResultFrame,
+    HeartbeatFrame,
     InputAudioRawFrame,
     InterimTranscriptionFrame,
     InterruptionFrame,
+    OutputAudioRawFrame,
     OutputImageRawFrame,
     SpeechOutputAudioRawFrame,
     StartFrame,
+    StopFrame,
     SystemFrame,
     TranscriptionFrame,
     TTSAudioRawFrame,
@@ -32,16 +36,20 @@ from pipecat.frames.frames import (
 from pipecat.observers.base_observer import BaseObserver, FramePushed
 from pipecat.processors.frame_processor import FrameDirection, FrameProcessor
 
+from avatar.audio import PcmDecoder
 from avatar.face import Face
 from avatar.integrations.drafts import Drafts
-from avatar.integrations.pacing import Pace
+from avatar.integrations.pacing import Pace, queue_speech
 from avatar.outputs.video import ColourConverter
 from avatar.rigs import DEFAULT_CHARACTER
+from avatar.timeline import Sound
 
 # A transport never makes up the time that a stall costs it, so a stream that never stops would
 # fall ever further behind its face. Each silence is cut after this long, which is enough for the
 # transport to see that speech has ended, and the next speech starts in step.
 _KEPT_SILENCE_S = 0.6
+# A transport pads each reply to a whole chunk. This pause lets it finish before the next starts.
+_PAUSE_S = 0.04
 _CLOSING_S = 0.2  # after the last sound, for the mouth to shut
 
 
@@ -55,11 +63,13 @@ class AvatarProcessor(FrameProcessor):
         self._held: deque[tuple[float, Frame]] = deque()
         self._releasing = asyncio.Lock()
         self._shown = 0.0  # the time of the last picture
-        self._untitled_from: float | None = None  # the start of the sound since the last words
+        self._last_sound: OutputAudioRawFrame | None = None  # of the run that is still open
+        self._lasting: deque[tuple[float, Sound]] = deque()  # unheard and uninterruptible
+        self._unworded_from: float | None = None  # the start of the sound since the last words
+        self._words_at = 0.0
         self._silent_s = _KEPT_SILENCE_S
-        self._tool_calls: set[str] = set()
         self._showing: asyncio.Task[None] | None = None
-        self._listener = _Listener(Drafts(self.face))
+        self._listener = _Listener(self.face)
 
     @property
     def transport_params(self) -> dict[str, Any]:
@@ -74,15 +84,17 @@ class AvatarProcessor(FrameProcessor):
 
     async def process_frame(self, frame: Frame, direction: FrameDirection) -> None:
         await super().process_frame(frame, direction)
+        if isinstance(frame, InterruptionFrame):  # the transport obeys one from either side
+            self._interrupt()
         if direction == FrameDirection.UPSTREAM:
             await self.push_frame(frame, direction)
             return
         at = self._tell_face(frame)
-        if isinstance(frame, EndFrame):
+        if isinstance(frame, EndFrame | StopFrame):
             await self._finish_speaking()
-        if isinstance(frame, EndFrame | CancelFrame):
+        if isinstance(frame, EndFrame | StopFrame | CancelFrame):
             await self._stop_showing()
-        if isinstance(frame, SystemFrame | EndFrame):
+        if isinstance(frame, SystemFrame | EndFrame | StopFrame | HeartbeatFrame):
             await self.push_frame(frame)
         elif at is not None:
             self._held.append((at, frame))
@@ -99,55 +111,65 @@ class AvatarProcessor(FrameProcessor):
     def _tell_face(self, frame: Frame) -> float | None:
         """The time until which the frame is held, or None to drop it."""
         match frame:
-            case TTSAudioRawFrame() | SpeechOutputAudioRawFrame():
-                return self._speak(frame)
+            case SpeechOutputAudioRawFrame() if frame.num_frames:
+                silent = is_silence(frame.audio)
+                if silent and self._silent_s >= _KEPT_SILENCE_S:
+                    return None
+                seconds = frame.num_frames / frame.sample_rate
+                self._silent_s = self._silent_s + seconds if silent else 0
+                return self._play(frame, frame.audio)
+            case TTSAudioRawFrame() if frame.num_frames:
+                return self._play(frame, frame.audio)
+            case OutputAudioRawFrame(transport_destination=None) if frame.num_frames:
+                return self._play(frame, bytes(len(frame.audio)))  # the voice waits behind it
             case TTSTextFrame():
-                self._title(frame)
-            case TTSStoppedFrame():
+                self._place_words(frame)
+            case TTSStoppedFrame() if isinstance(last := self._last_sound, TTSAudioRawFrame):
+                self.face.speak(bytes(2 * round(_PAUSE_S * last.sample_rate)), last.sample_rate)
                 self.face.flush()
+                self._last_sound = None
             case InputAudioRawFrame():
                 self.face.hear(frame.audio, frame.sample_rate, frame.num_channels)
-            case InterruptionFrame():
-                self.face.interrupt()
-                self._untitled_from = None
-                self._held = deque((0.0, kept) for _, kept in self._held if not kept.interruptible)
-            case FunctionCallInProgressFrame():
-                self._tool_calls.add(frame.tool_call_id)
-                self.face.think()
-            case FunctionCallResultFrame() | FunctionCallCancelFrame():
-                self._tool_calls.discard(frame.tool_call_id)
-                self.face.think(bool(self._tool_calls))
         return 0.0
 
-    def _speak(self, frame: TTSAudioRawFrame | SpeechOutputAudioRawFrame) -> float | None:
-        queued_until = self.face.speaks_until
-        endless = isinstance(frame, SpeechOutputAudioRawFrame)
-        if not frame.num_frames:
-            return 0.0
-        if endless:
-            silent = is_silence(frame.audio)
-            if silent and self._silent_s >= _KEPT_SILENCE_S:
-                return None
-            self._silent_s = self._silent_s + frame.num_frames / frame.sample_rate if silent else 0
-        start = self.face.speak(frame.audio, frame.sample_rate, frame.num_channels)
-        if self._untitled_from is None and not endless:
-            self._untitled_from = start
-        return start if start > queued_until + 0.005 or not queued_until else 0.0
+    def _play(self, frame: OutputAudioRawFrame, voice: bytes) -> float:
+        samples = PcmDecoder().decode(voice, frame.num_channels)
+        start, follows_on = queue_speech(self.face, samples, frame.sample_rate)
+        if not frame.interruptible:
+            self._lasting.append((start, Sound("output", samples, frame.sample_rate)))
+        if self._unworded_from is None and isinstance(frame, TTSAudioRawFrame):
+            self._unworded_from = start
+        last, self._last_sound = self._last_sound, frame
+        return 0.0 if follows_on and last else start
 
-    def _title(self, frame: TTSTextFrame) -> None:
+    def _interrupt(self) -> None:
+        """As in the transport, what cannot be interrupted moves up and plays on."""
+        self.face.interrupt()
+        self._unworded_from, self._words_at = None, 0.0
+        self._held = deque((0.0, kept) for _, kept in self._held if not kept.interruptible)
+        lasting, self._lasting = self._lasting, deque()
+        at = min(lasting[0][0], self._shown) if lasting else 0.0
+        for _, sound in lasting:
+            self._lasting.append((at, sound))
+            self.face.feed(replace(sound, at=at))
+            at += _seconds(sound)
+
+    def _place_words(self, frame: TTSTextFrame) -> None:
         """Words carry their own time, or follow the sound that says them."""
-        at = self._untitled_from or self._shown
+        at = self._unworded_from or 0.0
         if frame.pts:
             at = self.face.next_time + (frame.pts - self.get_clock().get_time()) / 1e9
-        self._untitled_from = None
+        self._unworded_from, self._words_at = None, max(at, self._words_at, self._shown)
         space = "" if frame.includes_inter_frame_spaces else " "
-        self.face.transcript(space + frame.text, "output", max(at, self._shown))
+        self.face.transcript(space + frame.text, "output", self._words_at)
 
     async def _show(self) -> None:
         colours = ColourConverter("rgb24")
         async for now in Pace(self.face):
             frame = self.face.frame(now)
             self._shown = frame.t
+            while self._lasting and self._lasting[0][0] + _seconds(self._lasting[0][1]) < frame.t:
+                self._lasting.popleft()
             picture = colours.convert(frame.borrow_pixels()).to_ndarray().tobytes()
             await self.push_frame(OutputImageRawFrame(picture, self.face.size, "RGB"))
             await self._release()
@@ -171,13 +193,29 @@ class AvatarProcessor(FrameProcessor):
             await self.pipeline_worker.remove_observer(self._listener)
 
 
-class _Listener(BaseObserver):
-    """The user's aggregator consumes transcriptions long before they could reach the face."""
+def _seconds(sound: Sound) -> float:
+    return len(sound.samples) / sound.rate
 
-    def __init__(self, drafts: Drafts) -> None:
+
+class _Listener(BaseObserver):
+    """Sees frames where they are made.
+
+    On the way to the face, the user's aggregator consumes transcriptions, and the cancellation of
+    a tool call can overtake the call.
+    """
+
+    def __init__(self, face: Face) -> None:
         super().__init__(observe_every_push=False)
-        self._drafts = drafts
+        self._face, self._drafts = face, Drafts(face)
+        self._tool_calls: set[str] = set()
 
     async def on_push_frame(self, data: FramePushed) -> None:
-        if isinstance(frame := data.frame, TranscriptionFrame | InterimTranscriptionFrame):
-            self._drafts.read(frame.text, final=isinstance(frame, TranscriptionFrame))
+        match frame := data.frame:
+            case TranscriptionFrame() | InterimTranscriptionFrame():
+                self._drafts.read(frame.text, final=isinstance(frame, TranscriptionFrame))
+            case FunctionCallInProgressFrame():
+                self._tool_calls.add(frame.tool_call_id)
+                self._face.think()
+            case FunctionCallResultFrame() | FunctionCallCancelFrame():
+                self._tool_calls.discard(frame.tool_call_id)
+                self._face.think(bool(self._tool_calls))

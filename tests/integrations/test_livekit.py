@@ -1,4 +1,5 @@
 import asyncio
+import itertools
 from contextlib import asynccontextmanager
 from types import SimpleNamespace
 
@@ -13,7 +14,7 @@ pytest.importorskip("livekit.agents")
 
 from livekit import rtc
 from livekit.agents import Agent, AgentSession, UserInputTranscribedEvent
-from livekit.agents.voice.avatar import AudioSegmentEnd
+from livekit.agents.voice.avatar import AudioSegmentEnd, AvatarRunner, QueueAudioOutput
 from livekit.agents.voice.io import AudioInput
 
 from avatar.integrations.livekit import AvatarGenerator
@@ -26,8 +27,8 @@ def voice(seconds, rate=24_000, channels=1):
 
 
 @asynccontextmanager
-async def running():
-    avatar = AvatarGenerator(size=(64, 48), decider="none")
+async def running(**options):
+    avatar = AvatarGenerator(size=(64, 48), decider="none", **options)
     made, given = record_frames(avatar.face), []
 
     async def take():
@@ -70,12 +71,33 @@ async def test_a_segment_plays_whole_and_in_step_with_the_mouth(rate, channels):
     assert len(given(rtc.VideoFrame)) == pytest.approx(2.3 * 30, abs=1)
 
 
+@pytest.mark.parametrize("fps", [5, 12, 60])
+@on_fake_time
+async def test_sound_has_no_gaps_at_any_frame_rate(fps):
+    async with running(fps=fps) as (avatar, _, given):
+        await say(avatar, voice(1.2))
+        await asyncio.sleep(2)
+    assert queued(given(rtc.AudioFrame)).min() > 0
+
+
+@on_fake_time
+async def test_no_pictures_pile_up_behind_the_wait_for_a_viewer():
+    pictures, taken = aiter(AvatarGenerator(size=(64, 48), decider="none")), []
+    await anext(pictures)
+    await asyncio.sleep(2)
+    for _ in range(4):
+        taken.append(now())
+        await anext(pictures)
+    await pictures.aclose()
+    assert np.diff(taken) == pytest.approx(1 / 30)
+
+
 @on_fake_time
 async def test_clearing_stops_sound_and_mouth_and_the_next_segment_works():
     async with running() as (avatar, made, given):
         await say(avatar, voice(30))
         await asyncio.sleep(1)
-        avatar.clear_buffer()
+        await avatar.clear_buffer()
         cut = now()
         await asyncio.sleep(1)
         assert given(rtc.AudioFrame)[-1][0] <= cut and not given(AudioSegmentEnd)
@@ -95,7 +117,9 @@ async def test_a_stall_neither_loses_sound_nor_floods_the_runner():
         await asyncio.sleep(3)
     sounds = given(rtc.AudioFrame)
     assert sum(frame.duration for _, frame in sounds) == pytest.approx(2, abs=0.002)
-    assert queued([entry for entry in sounds if entry[0] >= resumed]).max() < 0.1
+    held = queued([entry for entry in sounds if entry[0] >= resumed])
+    assert held.max() < 0.1
+    assert held[10:].min() > 0.02  # the next late frame must not leave a gap
 
 
 class Room(rtc.EventEmitter):
@@ -112,6 +136,35 @@ class Room(rtc.EventEmitter):
         if isinstance(track, rtc.LocalVideoTrack):
             self.video.set_result(rtc.VideoStream(track))
         return SimpleNamespace(wait_for_subscription=lambda: asyncio.sleep(0))
+
+
+async def test_the_reply_after_an_interruption_is_reported_as_started():
+    """LiveKit's runner misses the start if it is cleared while it is passing sound on."""
+    avatar, room, started = AvatarGenerator(size=(64, 48), decider="none"), Room(), []
+    sink = QueueAudioOutput(wait_playback_start=True)
+    runner = AvatarRunner(room, audio_recv=sink, video_gen=avatar, options=avatar.options)
+    push, pieces = runner.av_sync.push, itertools.count()
+
+    async def push_and_interrupt(frame):
+        if isinstance(frame, rtc.AudioFrame) and next(pieces) == 3:
+            sink.clear_buffer()
+        await push(frame)
+
+    runner.av_sync.push = push_and_interrupt
+    sink.on("playback_started", started.append)
+    async with asyncio.timeout(60):
+        await runner.start()
+        for interrupted in (True, False):
+            started.clear()
+            await sink.capture_frame(voice(0.2)[0])
+            sink.flush()
+            played = await sink.wait_for_playout()
+            assert played.interrupted == interrupted and len(started) == 1
+            await asyncio.sleep(0.1)
+        await (await room.video).aclose()
+        await runner.aclose()
+        await avatar.aclose()
+    assert played.playback_position == pytest.approx(0.2, abs=0.002)
 
 
 class Microphone(AudioInput):

@@ -15,7 +15,7 @@ pytest.importorskip("pipecat")
 from pipecat.frames import frames as f
 from pipecat.pipeline.pipeline import Pipeline
 from pipecat.pipeline.worker import PipelineWorker
-from pipecat.processors.frame_processor import FrameProcessor
+from pipecat.processors.frame_processor import FrameDirection, FrameProcessor
 from pipecat.transports.base_output import BaseOutputTransport
 from pipecat.transports.base_transport import TransportParams
 from pipecat.workers.runner import WorkerRunner
@@ -26,10 +26,12 @@ RATE = 24_000
 
 
 class Aggregator(FrameProcessor):
-    """Keeps the user's words to itself, as Pipecat's own does."""
+    """Keeps the user's words to itself, as Pipecat's own does, and is slow over a tool call."""
 
     async def process_frame(self, frame, direction):
         await super().process_frame(frame, direction)
+        if isinstance(frame, f.FunctionCallInProgressFrame):
+            await asyncio.sleep(0.1)  # as a voice is, that has a sentence to finish first
         if not isinstance(frame, f.TranscriptionFrame | f.InterimTranscriptionFrame):
             await self.push_frame(frame, direction)
 
@@ -64,7 +66,7 @@ class Transport(BaseOutputTransport):
 
 
 @asynccontextmanager
-async def pipeline(**options):
+async def pipeline(last=f.EndFrame, **options):
     avatar = AvatarProcessor(size=(64, 48), **{"decider": "none"} | options)
     made, transport = record_frames(avatar.face), Transport(avatar)
     worker = PipelineWorker(Pipeline([Aggregator(), avatar, transport]), enable_rtvi=False)
@@ -72,9 +74,11 @@ async def pipeline(**options):
     await runner.add_workers(worker)
     running = asyncio.create_task(runner.run())
     await asyncio.sleep(0.5)
-    yield worker, transport, made
-    await worker.queue_frame(f.EndFrame())
-    await running
+    try:
+        yield worker, transport, made
+    finally:
+        await worker.queue_frame(last())
+        await running
 
 
 def voice(samples, kind=f.TTSAudioRawFrame, piece_s=0.02):
@@ -111,6 +115,39 @@ async def test_a_reply_plays_whole_and_in_step_with_the_mouth():
     assert len({picture.image for picture in transport.pictures}) > 10
 
 
+@pytest.mark.parametrize(
+    "before",
+    [
+        lambda: [frame for _ in range(10) for frame in reply(0.405)],  # the transport pads each
+        lambda: voice(silence(1, RATE), f.OutputAudioRawFrame),
+    ],
+    ids=["ten replies", "a sound effect"],
+)
+@on_fake_time
+async def test_a_reply_is_in_step_whatever_is_queued_before_it(before):
+    async with pipeline() as (worker, transport, made):
+        await worker.queue_frames([*before(), *reply(1.2)])
+    assert heard_by_user(transport)[-1] == pytest.approx(heard_by_face(made)[-1], abs=0.045)
+
+
+@on_fake_time
+async def test_a_sound_effect_does_not_move_the_mouth():
+    async with pipeline() as (worker, transport, made):
+        await worker.queue_frames(voice(speech(1, RATE), f.OutputAudioRawFrame))
+    assert heard_by_user(transport) and max(opening(frame.pose) for _, frame in made) < 0.05
+
+
+@on_fake_time
+async def test_a_realtime_models_words_keep_their_order_and_wait_for_their_sound():
+    async with pipeline() as (worker, _, made):
+        for pair in ("one two", "three four", "five six"):
+            said = [f.TTSTextFrame(word, "word") for word in pair.split()]
+            await worker.queue_frames([*voice(speech(1, RATE)), *said])
+        await asyncio.sleep(1.5)
+        assert words(made, "output") == " one two three four"
+    assert words(made, "output") == " one two three four five six"
+
+
 @on_fake_time
 async def test_frames_keep_their_order_and_an_idle_face_makes_no_sound():
     async with pipeline() as (worker, transport, made):
@@ -122,12 +159,13 @@ async def test_frames_keep_their_order_and_an_idle_face_makes_no_sound():
     assert [frame.id for _, frame in transport.arrived if frame.id in ids] == ids
 
 
+@pytest.mark.parametrize("direction", FrameDirection)
 @on_fake_time
-async def test_an_interruption_stops_sound_and_mouth_and_the_next_reply_works():
+async def test_an_interruption_stops_sound_and_mouth_and_the_next_reply_works(direction):
     async with pipeline() as (worker, transport, made):
         await worker.queue_frames([*reply(2, "Heard."), *reply(28, "Unheard.")])
         await asyncio.sleep(1)
-        await worker.queue_frame(f.InterruptionFrame())
+        await worker.queue_frame(f.InterruptionFrame(), direction)
         cut = now()
         await asyncio.sleep(3)
         assert transport.played[-1][0] < cut + 0.1
@@ -135,6 +173,24 @@ async def test_an_interruption_stops_sound_and_mouth_and_the_next_reply_works():
         await worker.queue_frames(reply(0.5, "Again."))
     assert heard_by_user(transport)[-1] > cut + 3
     assert words(made, "output") == " Heard. Again."
+
+
+@pytest.mark.parametrize("before_s, after_s", [(0, 5), (5, 0)])
+@on_fake_time
+async def test_the_mouth_goes_on_with_speech_that_cannot_be_interrupted(before_s, after_s):
+    notice = reply(3)
+    for frame in notice:
+        frame.interruptible = False
+    async with pipeline() as (worker, transport, made):
+        before, after = (reply(seconds) if seconds else [] for seconds in (before_s, after_s))
+        await worker.queue_frames([*before, *notice, *after])
+        await asyncio.sleep(1)
+        await worker.queue_frame(f.InterruptionFrame())
+        cut = now()
+        await asyncio.sleep(4)
+    assert cut + 1.5 < heard_by_user(transport)[-1] < cut + 3.2
+    assert heard_by_user(transport)[-1] == pytest.approx(heard_by_face(made)[-1], abs=0.06)
+    assert max(opening(frame.pose) for at, frame in made if at > cut + 1) > 0.5
 
 
 @on_fake_time
@@ -180,6 +236,25 @@ async def test_a_tool_call_looks_thoughtful():
         await worker.queue_frame(f.FunctionCallResultFrame("look_up", "1", {}, "found"))
         await asyncio.sleep(3)
     assert made[-1][1].pose.expressions.get("thinking", 0) < 0.05
+
+
+@on_fake_time
+async def test_a_cancellation_that_overtakes_its_tool_call_still_ends_the_look():
+    async with pipeline() as (worker, _, made):
+        await worker.queue_frame(f.FunctionCallInProgressFrame("look_up", "1", {}))
+        await asyncio.sleep(0.05)
+        await worker.queue_frame(f.FunctionCallCancelFrame("look_up", "1"))
+        await asyncio.sleep(3)
+    assert made[-1][1].pose.expressions.get("thinking", 0) < 0.05
+
+
+@on_fake_time
+async def test_a_stop_frame_lets_the_speech_finish_and_ends_the_video():
+    async with pipeline(last=f.StopFrame) as (worker, transport, made):
+        await worker.queue_frames(reply(1))
+    shown = len(made)
+    await asyncio.sleep(1)
+    assert len(transport.played) == 25 and len(made) == shown
 
 
 @on_fake_time
