@@ -75,7 +75,7 @@ def _agent(options: dict[str, Any], stack: ExitStack) -> "Agent | None":
     chosen = {name: options.pop(name) for name in ("model", "voice", "instructions")}
     # From a server, a WebSocket costs less than a second WebRTC connection, and needs no UDP.
     settings = Settings.load(options.pop("settings"), transport="websocket", **chosen)
-    demo, stand_in, decider = options.pop("demo"), options.pop("stand_in"), options["decider"]
+    demo, stand_in = options.pop("demo"), options.pop("stand_in")
     if stand_in and not demo:
         from avatar.live.standin import Behaviour, StandIn
 
@@ -87,7 +87,7 @@ def _agent(options: dict[str, Any], stack: ExitStack) -> "Agent | None":
     else:
         log.info("Visitors talk to %s, billed to your key by the minute.", settings.model)
         client = default_client()
-    return Agent(client, settings, decider or "live")
+    return Agent(client, settings)
 
 
 async def _run(

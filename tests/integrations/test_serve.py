@@ -6,9 +6,11 @@ import sys
 
 import aiohttp
 import pytest
+from aiohttp.test_utils import TestServer
 
 from avatar import AvatarError
 from avatar.integrations.web import Access, app, visit
+from avatar.integrations.web.cast import Cast
 from avatar.live.standin import KEY, Behaviour
 from avatar.rtc import receive_voice
 from benchmarks.viewer import Refused, Viewer
@@ -57,6 +59,27 @@ async def test_each_visitor_has_a_call_that_closes_when_they_leave():
         assert not live.sessions[0].close_reason and not live.sessions[0].voiced_s
     assert [session.close_reason for session in live.sessions] == ["close_requested"] * 2
     assert not live.faults
+
+
+@pytest.mark.parametrize("options, triggers", [({}, 2), ({"decider": "none"}, 0)])
+async def test_live_is_paid_for_decisions_only_if_the_face_uses_them(options, triggers):
+    async with serving_live(**options) as (url, live), Viewer().dial(url):
+        await until(lambda: live.sessions and live.session.started)
+        assert len(live.session.config.get("triggers", [])) == triggers
+
+
+async def test_a_visitor_whose_face_is_still_loading_does_not_hold_up_a_stop(monkeypatch):
+    site, loop, load = app.create_app(size=(96, 96)), asyncio.get_running_loop(), Cast.face
+
+    def load_and_stop(cast, index):
+        asyncio.run_coroutine_threadsafe(site.shutdown(), loop).result()
+        return load(cast, index)
+
+    monkeypatch.setattr(Cast, "face", load_and_stop)
+    async with TestServer(site, host="127.0.0.1") as server:
+        with pytest.raises(Refused, match="stopped"):
+            async with Viewer().dial(server.make_url("/")):
+                pass
 
 
 async def test_a_visitor_who_never_connects_costs_nothing_and_leaves_nothing(monkeypatch):

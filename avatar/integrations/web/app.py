@@ -25,6 +25,7 @@ HEARTBEAT_S = 6.0  # a visitor who misses a ping by half as long again has left
 _HELLO_S = 5.0
 _MAX_UNSENT = 256
 _NEEDS_TOKEN = "This page needs its full link, with the token. Ask its owner for it."
+_STOPPED = "The server has stopped."
 
 _FILES = {
     "/": ("index.html", "text/html"),
@@ -90,7 +91,7 @@ class _Reception:
         self.access = access
         self._cast, self._agent = cast, agent
         self._max_calls, self._max_minutes = max_calls, max_minutes
-        self._lines_in_use = 0
+        self._lines_in_use, self._stopped = 0, False
         self._visits: set[Visit] = set()
 
     async def describe(self, request: web.Request) -> web.Response:
@@ -118,9 +119,9 @@ class _Reception:
         return socket
 
     async def close(self, app: web.Application) -> None:
-        self._max_calls = 0
+        self._stopped = True
         for visit in self._visits:
-            visit.end("The server has stopped.")
+            visit.end(_STOPPED)
 
     async def _admit(self, socket: web.WebSocketResponse) -> _Hello:
         try:
@@ -150,7 +151,9 @@ class _Reception:
             log.warning("%s", error)
             raise AvatarError("That character cannot be loaded. Choose another.") from error
         with face:
-            visit = Visit(face, self._agent, tell)
+            if self._stopped:
+                raise AvatarError(_STOPPED)
+            visit = Visit(face, self._agent, self._cast.decider, tell)
             self._visits.add(visit)
             limit = asyncio.get_running_loop().call_later(
                 60 * self._max_minutes, visit.end, "The call reached its time limit."

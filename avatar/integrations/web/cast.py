@@ -8,6 +8,7 @@ from typing import Any
 
 from PIL import Image
 
+from avatar.deciders import DeciderName
 from avatar.errors import AvatarError
 from avatar.face import Face
 from avatar.integrations.tracks import check_face
@@ -19,7 +20,8 @@ class Cast:
 
     def __init__(self, characters: list[str | Path], options: Mapping[str, Any]) -> None:
         self._characters = characters
-        self._options = {"decider": "live", "rate": RATE, "real_time": True, **options}
+        self.decider: DeciderName = options.get("decider") or "live"
+        self._options = {"rate": RATE, "real_time": True, **options, "decider": self.decider}
         self.cards = [self._card(index) for index in range(len(characters))]
 
     def face(self, index: int) -> Face:

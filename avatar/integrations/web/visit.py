@@ -41,16 +41,19 @@ class Agent:
 
     client: "AsyncOpenAI"
     settings: Settings = field(default_factory=lambda: Settings(transport="websocket"))
-    decider: DeciderName = "live"
 
 
 class Visit:
     """With no `agent`, it plays the demo. `tell` takes messages for the page, and never waits."""
 
     def __init__(
-        self, face: Face, agent: Agent | None, tell: Callable[[dict[str, Any]], None]
+        self,
+        face: Face,
+        agent: Agent | None,
+        decider: DeciderName,
+        tell: Callable[[dict[str, Any]], None],
     ) -> None:
-        self._face, self._agent, self._tell = face, agent, tell
+        self._face, self._agent, self._decider, self._tell = face, agent, decider, tell
         self._tracks = FaceTracks(face, self._step)
         self._talk: Call | Source | None = None
         self._status: str | None = None
@@ -99,7 +102,7 @@ class Visit:
         call = Call(
             self._agent.settings,
             client=self._agent.client,
-            decider=self._agent.decider,
+            decider=self._decider,
             vocabulary=self._face.vocabulary,
             clock=self._tracks.now,
             lead_s=float(1 / self._face.fps),
