@@ -137,7 +137,8 @@ class _Mixdown:
     def mono(self, block: av.AudioFrame) -> Samples:
         channels = block.layout.nb_channels
         if not 2 <= channels <= _SURROUND_CHANNELS:
-            return self._decoder.decode(self._convert(block, "flt").to_ndarray().ravel(), channels)
+            packed = block if block.format.name == "s16" else self._convert(block, "flt")
+            return self._decoder.decode(packed.to_ndarray().ravel(), channels)
         left, right = self._convert(block, "fltp", "stereo").to_ndarray()
         with np.errstate(all="ignore"):  # the decoder clears what is not finite
             energy = float(left @ left + right @ right) / 2

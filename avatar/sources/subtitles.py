@@ -105,7 +105,7 @@ def _times(timing: str, is_from_teams: bool, path: Path) -> tuple[float, float]:
 
 def _lines(body: str, is_vtt: bool, *, is_last: bool) -> list[str]:
     """The spoken lines in all that follows a timing, up to the next."""
-    body = "".join(f"\n{line.strip()}" for line in body.split("\n"))
+    body = "".join("\n" + " ".join(line.split()) for line in body.split("\n"))
     if not is_last:  # the next cue's name or number is at the end
         words, _, label = (body if is_vtt else body.rstrip()).rpartition("\n")
         if words.endswith("\n") if is_vtt else label.isdigit():

@@ -122,14 +122,14 @@ def test_real_time_never_waits_for_the_model(monkeypatch):
 def test_a_burst_of_words_does_not_hold_up_another_conversation(monkeypatch):
     loaded, release, asked = model.shared_model(), threading.Event(), []
     opinion = loaded.opinion("input", "okay")
-    monkeypatch.setattr(loaded, "opinion", lambda side, _: asked.append(side) or opinion)
+    monkeypatch.setattr(loaded, "opinion", lambda _, text: asked.append(text) or opinion)
     monkeypatch.setattr(model, "shared_model", lambda: release.wait() and loaded)
     monkeypatch.setattr("avatar.deciders.local._TOO_LATE_S", 600)
     route(decider("local", real_time=True), deltas("word " * 100, "output"))
     route(decider("local", real_time=True), deltas("Hello."))
     release.set()
-    wait_until(lambda: len(asked) == 101)
-    assert asked.index("input") <= 2
+    wait_until(lambda: "Hello." in asked and sum("word" in text for text in asked) == 100)
+    assert asked.index("Hello.") < asked.index("word word word")
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="no fork")

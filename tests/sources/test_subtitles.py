@@ -121,6 +121,7 @@ SAME = {
     "rolling, as SRT": ROLLING_VTT.partition("\n\n")[2],
     "highlighted": HIGHLIGHTED_SRT,
     "zoom": ZOOM_VTT,
+    "no-break spaces": ZOOM_VTT.replace(": ", ":\u00a0"),
     "teams": TEAMS_VTT,
     "typed": VTT.replace("00:00.500", "00:00,5"),
     "whisper": json.dumps({"text": "...", "segments": WHISPER}),
