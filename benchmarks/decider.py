@@ -6,6 +6,8 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+from unittest.mock import patch
 
 import click
 import numpy as np
@@ -90,32 +92,46 @@ def _quality(name: str, vader: Callable[[Line], str]) -> str:
     )
 
 
-def _milliseconds(words: Sequence[str]) -> list[tuple[float, float]]:
-    """Wall and CPU time of each delta."""
+class _TimedSession:
+    """Stands in for the model's ONNX session, and adds up the CPU time spent in it."""
+
+    def __init__(self, session: Any) -> None:
+        self._session, self.seconds = session, 0.0
+
+    def run(self, *arguments: Any) -> Any:
+        began = time.process_time()
+        outputs = self._session.run(*arguments)
+        self.seconds += time.process_time() - began
+        return outputs
+
+
+def _costs(words: Sequence[str]) -> list[tuple[float, float, float]]:
+    """Each delta's wall time, CPU time and CPU time in inference alone."""
     decider = open_decider("local", Vocabulary.load(), real_time=False)
-    times = []
-    for delta in _deltas("input", words):
-        wall, cpu = time.perf_counter(), time.process_time()
-        decider.route(delta)
-        times.append((1000 * (time.perf_counter() - wall), 1000 * (time.process_time() - cpu)))
-    return times
+    model, costs = shared_model(), []
+    with patch.object(model, "_session", _TimedSession(model._session)) as session:
+        for delta in _deltas("input", words):
+            wall, cpu, session.seconds = time.perf_counter(), time.process_time(), 0.0
+            decider.route(delta)
+            costs.append((time.perf_counter() - wall, time.process_time() - cpu, session.seconds))
+    return costs
 
 
 def _latency() -> str:
     text = " ".join(line.text for line in read_lines(DATA / "test.txt"))
-    call = _milliseconds(list(itertools.islice(itertools.cycle(text.split()), _CALL_WORDS)))
+    call = _costs(list(itertools.islice(itertools.cycle(text.split()), _CALL_WORDS)))
     cases = {
         "First 1,000 words of a call": call[:1000],
         f"Last 1,000 of {_CALL_WORDS:,} words": call[-1000:],
-        "No punctuation or pause (the worst case)": _milliseconds(
-            unpunctuated(text).split()[:1000]
-        ),
+        "No punctuation or pause (the worst case)": _costs(unpunctuated(text).split()[:1000]),
     }
     rows = []
-    for case, times in cases.items():
-        (median, _), (slow, slow_cpu) = np.percentile(times, [50, 95], axis=0)
-        rows.append([case, f"{median:.1f}", f"{slow:.1f}", f"{slow_cpu:.1f}"])
-    return table(["Per delta, one thread", "median ms", "p95 ms", "p95 ms of CPU"], rows)
+    for case, costs in cases.items():
+        wall, cpu, inference = 1000 * np.array(costs).T
+        figures = *np.percentile(wall, [50, 95]), cpu.mean(), inference.mean()
+        rows.append([case, *(f"{ms:.1f}" for ms in figures), f"{cpu.sum() / inference.sum():.2f}"])
+    header = ["median ms", "p95 ms", "mean ms of CPU", "inference alone", "ratio"]
+    return table(["Per delta, one thread", *header], rows)
 
 
 @click.command()
