@@ -1,4 +1,4 @@
-"""The cost of drawing 3D models with no GPU, beside TalkingHead in Chromium."""
+"""The cost of drawing 3D models with no GPU, beside TalkingHead in Chromium and their floors."""
 
 import json
 import os
@@ -15,39 +15,17 @@ from PIL import Image, ImageDraw
 from avatar.rigs import Size
 from avatar.rigs.model.camera import aim
 from avatar.rigs.model.model import load_model
+from benchmarks.model_costs import FRAMES, WARM_UP
 from benchmarks.peers import talkinghead
 from benchmarks.peers.talkinghead import Run
 from benchmarks.report import publish, table
 
-FRAMES, WARM_UP = 60, 15
 SIZES = ((512, 512), (1280, 720))
 BOTH_LOAD = "rpm_brunette-t.glb"  # TalkingHead 1.7 reads neither VRM nor meshopt
 OTHERS = ("th_vroid.glb", "Godette_vrm_v4.vrm", "v1r4_avatar.vrm", "cryptovoxels.vrm")
+SMALLEST, LARGEST = "Box_Draco.glb", "th_vroid.glb"
+FLOOR_SIZES = ((256, 256), (1280, 720), (3840, 2160))
 PICTURES = Path("build/models-side-by-side.png")
-
-# A process of its own, so that the time to the first frame and the memory include the imports.
-_OURS = """
-import json, logging, math, sys, time
-from avatar.pose import Body, Head, Pose
-from avatar.rigs import Framing, load_rig
-
-logging.disable()
-path, size, warm_up, frames, picture = json.loads(sys.argv[1])
-rig = load_rig(path, Framing(tuple(size)))
-rig.draw(Pose()).tofile(picture)
-print(flush=True)
-for frame in range(warm_up + frames):
-    if frame == warm_up:
-        started = time.process_time()
-    t, wave = frame / 30, 0.5 + 0.5 * math.sin(frame)
-    shapes = {"mouthSmileLeft": 0.4, "mouthSmileRight": 0.4, "eyeBlinkLeft": 0.2 * wave}
-    head = Head(6 * math.sin(t), 3 * math.sin(2 * t), 2 * math.sin(3 * t))
-    visemes = {"aa": 0.6 * wave, "E": 0.4, "PP": 0.6 * (1 - wave)}
-    rig.draw(Pose(t, visemes, shapes, head, body=Body(breath=t % 1), expressions={"happy": 0.4}))
-cpu_ms = 1000 * (time.process_time() - started) / frames
-peak_kb = open("/proc/self/status").read().split("VmHWM:")[1].split()[0]
-print(json.dumps([cpu_ms, int(peak_kb) * 1024 / 1e6]))
-"""
 
 
 def _environment(folder: Path) -> dict[str, str]:
@@ -58,10 +36,13 @@ def _environment(folder: Path) -> dict[str, str]:
     }
 
 
+def _command(job: str, *arguments: object) -> list[str]:
+    return [sys.executable, "-m", "benchmarks.model_costs", job, json.dumps(arguments, default=str)]
+
+
 def _ours(folder: Path, model: Path, size: Size) -> Run:
     picture = folder / "frame.rgba"
-    job = json.dumps([str(model), size, WARM_UP, FRAMES, str(picture)])
-    command, started = [sys.executable, "-c", _OURS, job], time.perf_counter()
+    command, started = _command("alone", model, size, picture), time.perf_counter()
     with subprocess.Popen(command, stdout=subprocess.PIPE, env=_environment(folder)) as child:
         child.stdout.readline()
         first = time.perf_counter() - started
@@ -87,6 +68,31 @@ def _theirs(folder: Path, path: Path, size: Size) -> Run:
     if "llvmpipe" not in run.renderer:
         raise click.ClickException(f"Chromium drew with {run.renderer}, not llvmpipe.")
     return run
+
+
+def _floors(folder: Path, models: Path) -> str:
+    rows = []
+    for name in (SMALLEST, LARGEST):
+        for size in FLOOR_SIZES:
+            # With no threads of the driver's own, its work falls within the calls that are timed.
+            environment = _environment(folder) | {
+                "LP_NUM_THREADS": "0",
+                "OPENBLAS_NUM_THREADS": "1",
+            }
+            output = subprocess.check_output(
+                _command("floors", models / name, size), env=environment
+            )
+            load, load_floor, frame, frame_floor, second, resize = json.loads(output)
+            rows.append([
+                name,
+                "{}x{}".format(*size),
+                f"{1000 * load:.0f} ({load / load_floor:.1f}x)",
+                f"{1000 * frame:.1f} ({frame / frame_floor:.1f}x)",
+                f"{1000 * second:.0f}",
+                f"{1000 * resize:.0f}",
+            ])  # fmt: skip
+    header = ["model", "size", "loading", "a frame", "a second face", "resizing"]
+    return "CPU ms, and in brackets the ratio to the floor:\n\n" + table(header, rows)
 
 
 def _cells(run: Run) -> list[str]:
@@ -128,8 +134,9 @@ def main(models: Path) -> None:
                     ratio = f"**{theirs.cpu_ms / ours.cpu_ms:.1f}x**"
                     pairs.append((ours, theirs))
                 rows.append([*label, "avatar", *_cells(ours), ratio])
+        floors = _floors(folder, models)
     header = ["model", "size", "drawn by", "CPU ms a frame", "memory, MB", "first frame, s"]
-    publish("models", table([*header, "frame covered", "cheaper by"], rows))
+    publish("models", table([*header, "frame covered", "cheaper by"], rows) + "\n\n" + floors)
     _save_pictures(*pairs[0])
 
 
