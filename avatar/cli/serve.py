@@ -68,9 +68,9 @@ def serve(port: int, character: str, **options: Any) -> None:
 
 
 def _agent(options: dict[str, Any], stack: ExitStack) -> "Agent | None":
+    from avatar.account import live_client
     from avatar.integrations.web import Agent
     from avatar.live import Settings
-    from avatar.live.client import default_client
 
     chosen = {name: options.pop(name) for name in ("model", "voice", "instructions")}
     # From a server, a WebSocket costs less than a second WebRTC connection, and needs no UDP.
@@ -86,7 +86,7 @@ def _agent(options: dict[str, Any], stack: ExitStack) -> "Agent | None":
         return None
     else:
         log.info("Visitors talk to %s, billed to your key by the minute.", settings.model)
-        client = default_client()
+        client = live_client()
     return Agent(client, settings)
 
 

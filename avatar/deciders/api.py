@@ -1,16 +1,14 @@
 """Reactions from OpenAI's Decisions endpoint, for voice stacks other than GPT-Live."""
 
 import logging
-import os
 import threading
 from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import Any, cast
-from urllib.parse import urlsplit
 
-import httpx2
 import openai
 
+from avatar.account import open_client
 from avatar.deciders.base import Decider
 from avatar.deciders.transcript import Passage, Transcript
 from avatar.errors import AvatarError
@@ -40,16 +38,11 @@ class _Refused(AvatarError):
 
 class ApiDecider(Decider):
     def __init__(self, vocabulary: Vocabulary, *, real_time: bool) -> None:
-        key = os.environ.get("OPENAI_API_KEY", "").strip()
-        if not key or not (key.isascii() and key.isprintable()):
-            raise AvatarError("The api decider needs OPENAI_API_KEY. Set it, or use the local one.")
         # In real time a late answer is of no use, and the next words ask again.
         timeout, retries = (3, 0) if real_time else (30, 2)
-        try:
-            _ = urlsplit(os.environ.get("OPENAI_BASE_URL", "")).port  # the SDK takes any number
-            self._client = openai.OpenAI(api_key=key, timeout=timeout, max_retries=retries)
-        except (ValueError, httpx2.InvalidURL):
-            raise AvatarError("OPENAI_BASE_URL is not an address. Correct it.") from None
+        self._client = open_client(
+            openai.OpenAI, "use the local decider", timeout=timeout, max_retries=retries
+        )
         self._vocabulary = vocabulary
         self._real_time = real_time
         self._transcript = Transcript()

@@ -9,9 +9,9 @@ from typing import Self, TypedDict
 
 import openai
 
+from avatar.account import live_client
 from avatar.deciders import DeciderName
 from avatar.errors import AvatarError
-from avatar.live.client import default_client
 from avatar.live.delegate import Delegate, tokens_used
 from avatar.live.delegation import Delegation
 from avatar.live.history import History
@@ -77,7 +77,7 @@ class Call:
         attached = attach is not None
         self.settings, self.decider = settings or Settings(), decider
         self._attach, self._on_app_event = attach, on_event
-        self.client, self._own_client = client or default_client(), client is None
+        self.client, self._own_client = client or live_client(), client is None
         self._link = _link_type("websocket" if attach else self.settings.transport)
         self._opened_at = time.monotonic()
         self.now = clock or (lambda: time.monotonic() - self._opened_at)
