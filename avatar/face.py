@@ -115,7 +115,7 @@ class Face:
         if at is None and direction == "output":
             at = max(self.next_time, self.speaks_until)
         delta = delta_event(direction, f"face_{next(self._delta_ids)}", text, at)
-        self._deliver(self._deciders[self._for_text].route(Event(delta)))
+        self._deliver(self._deciders[self._for_text].route(Event(delta, self._engine.now)))
 
     def event(self, payload: Mapping[str, Any] | BaseModel) -> None:
         """Give any GPT-Live server event, as parsed JSON or as the OpenAI SDK's object."""

@@ -188,3 +188,11 @@ def test_broken_audio_gives_bounded_poses_and_speech_works_after_it(value):
 def test_mistakes_name_their_remedy(mistake, message):
     with pytest.raises(AvatarError, match=message):
         mistake()
+
+
+def test_the_users_words_after_a_long_silence_are_a_new_thought():
+    face = Face(None, fps=10)
+    face.transcript("i am not", "input")
+    face.frame(at=60)
+    face.transcript(" happy birthday", "input")
+    assert set(face.frame(at=61).pose.expressions) & {"happy", "excited"}
