@@ -44,7 +44,7 @@ def _open(
 
         has_decisions = events or path.is_dir()  # which "local" would drop
         options["decider"] = options["decider"] or ("both" if has_decisions else "local")
-        streams.append(iter(read_transcript(transcript)))
+        streams.append(read_transcript(transcript))
     if path.is_dir():
         from avatar.sources.recording import Recording
 

@@ -69,9 +69,9 @@ def load_rig(character: str | Path | None, framing: Framing) -> Rig:
 def check_character(character: str | Path) -> None:
     """Raise what is wrong with a character's files, with no graphics library started."""
     if Path(character).suffix.lower() in MODEL_SUFFIXES:
-        from avatar.rigs.model.model import load_model
+        from avatar.rigs.model import check
 
-        load_model(Path(character))
+        check(Path(character))
     elif character != DEFAULT_CHARACTER:
         from avatar.rigs.vector.character import load_character
 

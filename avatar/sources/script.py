@@ -1,6 +1,7 @@
 """A conversation that is known beforehand."""
 
 import heapq
+import logging
 from collections.abc import Iterable, Iterator
 
 from avatar.sources import Source
@@ -21,6 +22,13 @@ class Script(Source):
         self._events = heapq.merge(*events, key=_start)
         self._sound, self._event = next(self._sounds, None), next(self._events, None)
         self._sound_end = 0.0
+        if duration and self._event and _start(self._event) > duration:
+            logging.getLogger(__name__).warning(
+                "The first word or event is at %g s, after the sound's end at %.1f s, so the face "
+                "will not react. Count their times from the start of the sound.",
+                _start(self._event),
+                duration,
+            )
 
     def take(self, until: float) -> Iterator[Sound | Event]:
         while (sound := self._sound) is not None and _start(sound) < until:

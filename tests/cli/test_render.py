@@ -251,3 +251,11 @@ def test_curves_need_no_graphics_library_but_a_wrong_character_is_still_named(cl
         result = avatar(*arguments, "--avatar", character)
         assert result.exit_code == 1
         assert character in result.output
+
+
+def test_subtitles_that_start_after_the_sound_has_ended_get_a_notice(clip, tmp_path, caplog):
+    subtitles = tmp_path / "talk.srt"
+    for hour, is_late in ("00", False), ("01", True):  # where editors start their timelines
+        subtitles.write_text(f"1\n{hour}:00:00,100 --> {hour}:00:01,000\nHello.\n")
+        avatar("render", clip, "--transcript", subtitles, "-o", tmp_path / "a.csv")
+        assert ("after the sound's end" in caplog.text) == is_late
