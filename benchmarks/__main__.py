@@ -15,6 +15,7 @@ def main(speech, models):
     runs = [
         [topic] for topic in ("latency", "sync", "draw", "render", "decider", "streams", "faults")
     ]
+    runs += [["paths", "--models", models] if models else ["paths"]]
     runs += [["lipsync", "--speech", speech]] if speech else []
     runs += [["models", "--models", models]] if models else []
     failed = [

@@ -1,43 +1,33 @@
-"""Whole renders through the command line, against the codec alone. Unix only."""
+"""Whole renders through the command line, against their floors. Linux only."""
 
 import argparse
 import json
+import os
 import subprocess
 import sys
 import tempfile
 import time
 import wave
-from fractions import Fraction
+from datetime import timedelta
+from itertools import chain
 from pathlib import Path
 
-import av
 import numpy as np
-import pysubs2
 
-from avatar import Face
 from avatar.audio import to_pcm16
-from avatar.outputs.video import ENCODER_THREADS, ColourConverter, Mp4
 from avatar.reactions.wire import choice_answers, decision_event, delta_event
 from avatar.resources import asset
 from avatar.sources.media import Media
+from benchmarks import floors
+from benchmarks.floors import FPS, RATE
+from benchmarks.probe import measure
 from benchmarks.report import publish, table
 
-RATE, FPS = 48_000, 30
-# A child's peak memory starts from its parent's, so a small process stands between them.
-_WATCHER = """
-import json, resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True, stderr=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
-used = resource.getrusage(resource.RUSAGE_CHILDREN)
-print(json.dumps([used.ru_utime + used.ru_stime, used.ru_maxrss]))
-"""
 
-
-def run(*arguments):
-    """Wall seconds, CPU seconds and peak MB of one `avatar` command."""
-    command = [sys.executable, "-c", _WATCHER, sys.executable, "-m", "avatar", *map(str, arguments)]
-    start = time.perf_counter()
-    cpu, peak = json.loads(subprocess.check_output(command))
-    return time.perf_counter() - start, cpu, peak / (1e6 if sys.platform == "darwin" else 1e3)
+def demo_voices():
+    """Both at once, so that there is speech most of the time."""
+    tracks = [Media(asset(f"demo/{name}.opus")) for name in ("agent", "user")]
+    return sum(np.concatenate([sound.samples for sound in track]) for track in tracks)
 
 
 def speech_file(folder, voice, seconds):
@@ -63,89 +53,101 @@ def events_file(folder, count, seconds):
 
 
 def subtitles_file(folder, seconds):
-    subtitles = pysubs2.SSAFile()
-    for start in range(0, seconds * 1000, 3000):
-        text = f"That is wonderful news about order number {start}."
-        subtitles.append(pysubs2.SSAEvent(start, start + 2800, text=text))
-    subtitles.save(str(folder / "talk.srt"))
+    with (folder / "talk.srt").open("w") as file:
+        for start in range(0, seconds, 3):
+            times = (f"{timedelta(seconds=at)},000" for at in (start, start + 3))
+            print(" --> ".join(times), file=file)
+            print(f"That is wonderful news about order number {start}.\n", file=file)
     return folder / "talk.srt"
 
 
-def codec_alone(audio, size, threads):
-    """CPU seconds to convert the colours of the same frames and encode them."""
-    codec, options = Mp4.video
-    encoder = av.CodecContext.create(codec, "w")
-    encoder.width, encoder.height = size
-    encoder.pix_fmt, encoder.options = "yuv420p", dict(options)
-    encoder.thread_type, encoder.thread_count = "FRAME", threads
-    encoder.time_base, encoder.framerate = Fraction(1, FPS), Fraction(FPS)
-    colours, spent = ColourConverter(), 0.0
-    with Face(size=size, fps=FPS) as face:
-        elsewhere = time.process_time() - time.thread_time()
-        for frame in face.animate((sound.samples for sound in Media(audio)), RATE):
-            pixels = frame.borrow_pixels()
-            start = time.thread_time()
-            picture = colours.convert(pixels)
-            picture.pts = frame.index
-            encoder.encode(picture)
-            spent += time.thread_time() - start
+def imports_s(*libraries):
+    """CPU seconds for Python to start and import them."""
+    command = [sys.executable, "-c", f"import {', '.join(libraries)}"]
+    before = os.times()
+    subprocess.run(command, check=True, env=os.environ | {"OPENBLAS_NUM_THREADS": "1"})
+    return sum(os.times()[2:4]) - sum(before[2:4])
+
+
+def parsing_s(events):
     start = time.thread_time()
-    encoder.encode(None)
-    # The only other threads at work are the encoder's.
-    return spent + time.process_time() - start - elsewhere
+    for line in events.read_text().splitlines():
+        json.loads(line)
+    return time.thread_time() - start
 
 
 def against_codec(folder, voice):
     for size, seconds in [((256, 256), 120), ((1280, 720), 60), ((3840, 2160), 5)]:
         audio, name = speech_file(folder, voice, seconds), "{}x{}".format(*size)
-        wall, cpu, peak = run("render", audio, "--size", name, "-o", folder / "out.mp4")
-        floors = [codec_alone(audio, size, threads) for threads in (ENCODER_THREADS, 1)]
-        ratios = [f"{cpu / floor:.2f}x of {floor:.1f} s" for floor in floors]
-        yield f"{name}, {seconds} s", f"{cpu:.1f}", *ratios, f"{seconds / wall:.1f}x", f"{peak:.0f}"
+        cost = measure("render", audio, "--size", name, "-o", folder / "out.mp4")
+        sample, frames = voice[: seconds * RATE], seconds * FPS
+        codec = floors.video_codec(sample, "mp4", "maya", size)
+        one_thread = floors.video_codec(sample, "mp4", "maya", size, threads=1)
+        whole = floors.inference(sample) + floors.picture(sample, "mp4", "maya", size)
+        ratios = [f"{1000 * cost.cpu_s / frames / ms:.2f}x" for ms in (whole, codec, one_thread)]
+        speed = f"{seconds / cost.wall_s:.1f}x"
+        yield f"{name}, {seconds} s", f"{cost.cpu_s:.1f}", *ratios, speed, f"{cost.peak_mb:.0f}"
+
+
+def renders(folder, voice):
+    """Each one's name, arguments, and floor in CPU seconds."""
+    inference = floors.inference(voice)
+
+    def render(seconds, kind, side=720, fps=FPS):
+        drawn = kind in ("mp4", "webm", "gif")
+        least = imports_s("numpy", "av", *["skia"] * drawn) + seconds * FPS * inference / 1000
+        if drawn:
+            sample = voice[: seconds * RATE]
+            picture = floors.picture(sample, kind, "maya", (side, side))
+            sound = floors.audio_codec(sample, kind)  # which fewer frames make no cheaper
+            least += seconds * (fps * (picture - sound) + FPS * sound) / 1000
+        options = "--size", side, "--fps", fps, "-o", folder / f"out.{kind}"
+        return ["render", speech_file(folder, voice, seconds), *options], least
+
+    yield "1 s to MP4", *render(1, "mp4")
+    for kind in ("MP4", "WebM", "GIF"):
+        yield f"10 s to {kind}", *render(10, kind.lower())
+    for length, seconds in ("1 minute", 60), ("1 hour", 3600):
+        yield f"{length} to MP4, 128x128, 10 fps", *render(seconds, "mp4", 128, 10)
+    for length, seconds in ("1 s", 1), ("1 minute", 60), ("1 hour", 3600):
+        yield f"{length} to curves", *render(seconds, "jsonl")
+    for kind, name in ("jsonl", "curves"), ("mp4", "MP4"):
+        arguments, least = render(60, kind)
+        for count in (10, 100_000):
+            events = events_file(folder, count, 60)
+            label = f"1 minute to {name}, {count:,} events"
+            yield label, [*arguments, "--events", events], least + parsing_s(events)
 
 
 def commands(folder, voice):
-    second, ten, minute, hour = (speech_file(folder, voice, s) for s in (1, 10, 60, 3600))
-    curves, tiny = ("-o", folder / "out.jsonl"), ("--size", 128, "--fps", 10)
-    jobs = {
-        "`--help`": ["--help"],
-        "1 s to MP4": ["render", second, "-o", folder / "out.mp4"],
-        **{
-            f"10 s to {kind}": ["render", ten, "-o", folder / f"out.{kind.lower()}"]
-            for kind in ("MP4", "WebM", "GIF", "CSV")
-        },
-        "1 minute to curves": ["render", minute, *curves],
-        "1 hour to curves": ["render", hour, *curves],
-        "1 minute to MP4, 128x128, 10 fps": ["render", minute, *tiny, "-o", folder / "out.mp4"],
-        "1 hour to MP4, 128x128, 10 fps": ["render", hour, *tiny, "-o", folder / "out.mp4"],
-        **{
-            f"1 minute to curves, {count:,} events": [
-                *("render", minute, "--events", events_file(folder, count, 60), *curves)
-            ]
-            for count in (10, 100_000)
-        },
+    minute, curves = speech_file(folder, voice, 60), ("-o", folder / "out.jsonl")
+    others = {
         "1 minute to curves, with subtitles": [
             *("render", minute, "--transcript", subtitles_file(folder, 60), *curves)
         ],
+        "`--help`": ["--help"],
         "`decide`, one line": ["decide", "I got the job!"],
         "`sheet`": ["sheet", "-o", folder / "sheet.png"],
+        "`new`": ["new", folder / "mine"],
         "`inspect maya`": ["inspect", "maya"],
+        "`devices`": ["devices"],
     }
-    for name, arguments in jobs.items():
-        wall, cpu, peak = run(*arguments)
-        yield name, f"{wall:.2f}", f"{cpu:.2f}", f"{peak:.0f}"
+    unfloored = ((name, arguments, None) for name, arguments in others.items())
+    for name, arguments, least in chain(renders(folder, voice), unfloored):
+        cost = measure(*arguments)
+        ratio = f"{cost.cpu_s / least:.1f}x" if least else ""
+        yield name, f"{cost.wall_s:.2f}", f"{cost.cpu_s:.2f}", ratio, f"{cost.peak_mb:.0f}"
 
 
 def main():
     argparse.ArgumentParser(description=__doc__).parse_args()
-    # Both of the demo's voices, so that there is speech most of the time.
-    tracks = [Media(asset(f"demo/{name}.opus")) for name in ("agent", "user")]
-    voice = sum(np.concatenate([sound.samples for sound in track]) for track in tracks)
-    against = "against the codec alone", "against it on one thread"
+    voice, floor = demo_voices(), "against its floor"
+    against = floor, "against the codec alone", "against it on one thread"
     with tempfile.TemporaryDirectory() as name:
         header = "MP4", "CPU s", *against, "speed over real time", "peak MB"
         videos = table(header, against_codec(Path(name), voice))
-        others = table(("command", "wall s", "CPU s", "peak MB"), commands(Path(name), voice))
+        header = "command", "wall s", "CPU s", floor, "peak MB"
+        others = table(header, commands(Path(name), voice))
     publish("render", f"{videos}\n\n{others}")
 
 
