@@ -6,6 +6,7 @@ import math
 from avatar.face import Face
 from avatar.timeline import Samples
 
+CLOSING_S = 0.2  # after the last sound, for the mouth to shut
 _SEAM_S = 0.005
 
 
@@ -19,19 +20,25 @@ def queue_speech(face: Face, samples: Samples, rate: int) -> tuple[float, bool]:
 class Pace:
     """Iterate it for the time to give `face.frame`, whenever a frame is due.
 
-    Late frames are skipped. A stall moves time on by `longest_skip_s` at most.
+    Late frames are skipped, but no more than `longest_skip_s` of speech. Where sound loses time,
+    the face waits for it, and makes the time up once it has nothing to say.
     """
 
     def __init__(self, face: Face, longest_skip_s: float = math.inf) -> None:
         self._face, self._longest_skip_s = face, longest_skip_s
         self._origin: float | None = None
+        self._lost_s = 0.0
 
     def now(self) -> float:
         """The face's time, which starts running when it is first read."""
         clock = asyncio.get_running_loop().time()
         if self._origin is None:
             self._origin = clock - self._face.next_time
-        return clock - self._origin
+        return clock - self._origin - self._lost_s
+
+    def follow(self, heard: float) -> None:
+        """Keep to sound that has only got as far as this time."""
+        self._lost_s = max(0.0, self._lost_s + self.now() - heard)
 
     def __aiter__(self) -> "Pace":
         return self
@@ -39,7 +46,8 @@ class Pace:
     async def __anext__(self) -> float:
         due = self._face.next_time
         await asyncio.sleep(due - self.now())
-        now = min(max(due, self.now()), due + self._longest_skip_s)
-        if now == due + self._longest_skip_s:
-            self._origin = asyncio.get_running_loop().time() - now
-        return now
+        if due > self._face.speaks_until + CLOSING_S:
+            self._lost_s = 0.0
+        elif self.now() > due + self._longest_skip_s:
+            self.follow(due + self._longest_skip_s)
+        return max(due, self.now())

@@ -1,11 +1,12 @@
 """A Pipecat processor. It goes between the voice and `transport.output()`.
 
 The agent's audio frames pass through untouched. Each run of them is held, along with whatever
-follows it, until the picture that it starts on; from there the transport keeps its pace.
+follows it, until the picture that it starts on. From there the transport sets the pace.
 """
 
 import asyncio
 from collections import deque
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -35,22 +36,23 @@ from pipecat.frames.frames import (
 )
 from pipecat.observers.base_observer import BaseObserver, FramePushed
 from pipecat.processors.frame_processor import FrameDirection, FrameProcessor
+from pipecat.transports.base_output import BaseOutputTransport
 
 from avatar.audio import PcmDecoder
 from avatar.face import Face
 from avatar.integrations.drafts import Drafts
-from avatar.integrations.pacing import Pace, queue_speech
+from avatar.integrations.pacing import CLOSING_S, Pace, queue_speech
 from avatar.outputs.video import ColourConverter
 from avatar.rigs import DEFAULT_CHARACTER
 from avatar.timeline import Sound
 
 # A transport never makes up the time that a stall costs it, so a stream that never stops would
-# fall ever further behind its face. Each silence is cut after this long, which is enough for the
-# transport to see that speech has ended, and the next speech starts in step.
+# fall ever further behind. Each silence is cut after this long, which is enough for the transport
+# to see that speech has ended, and the next speech starts on time.
 _KEPT_SILENCE_S = 0.6
 # A transport pads each reply to a whole chunk. This pause lets it finish before the next starts.
 _PAUSE_S = 0.04
-_CLOSING_S = 0.2  # after the last sound, for the mouth to shut
+_SLACK_S = 0.02  # a transport may be this late before the face waits for it
 
 
 class AvatarProcessor(FrameProcessor):
@@ -62,14 +64,16 @@ class AvatarProcessor(FrameProcessor):
         self.face = Face(character, **defaults | options)
         self._held: deque[tuple[float, Frame]] = deque()
         self._releasing = asyncio.Lock()
+        self._pace = Pace(self.face)
         self._shown = 0.0  # the time of the last picture
+        self._played = 0.0  # the time up to which the transport has played the voice
         self._last_sound: OutputAudioRawFrame | None = None  # of the run that is still open
         self._lasting: deque[tuple[float, Sound]] = deque()  # unheard and uninterruptible
         self._unworded_from: float | None = None  # the start of the sound since the last words
         self._words_at = 0.0
         self._silent_s = _KEPT_SILENCE_S
         self._showing: asyncio.Task[None] | None = None
-        self._listener = _Listener(self.face)
+        self._listener = _Listener(self.face, self._follow_transport)
 
     @property
     def transport_params(self) -> dict[str, Any]:
@@ -100,6 +104,7 @@ class AvatarProcessor(FrameProcessor):
             self._held.append((at, frame))
             await self._release()
         if isinstance(frame, StartFrame) and self._showing is None:
+            self._pace = Pace(self.face)
             self.pipeline_worker.add_observer(self._listener)
             self._showing = self.create_task(self._show())
 
@@ -140,7 +145,7 @@ class AvatarProcessor(FrameProcessor):
         if self._unworded_from is None and isinstance(frame, TTSAudioRawFrame):
             self._unworded_from = start
         last, self._last_sound = self._last_sound, frame
-        return 0.0 if follows_on and last else start
+        return 0.0 if follows_on and type(last) is type(frame) else start
 
     def _interrupt(self) -> None:
         """As in the transport, what cannot be interrupted moves up and plays on."""
@@ -163,9 +168,14 @@ class AvatarProcessor(FrameProcessor):
         space = "" if frame.includes_inter_frame_spaces else " "
         self.face.transcript(space + frame.text, "output", self._words_at)
 
+    def _follow_transport(self, seconds: float, played_ns: int) -> None:
+        self._played += seconds
+        since = (self.get_clock().get_time() - played_ns) / 1e9
+        self._pace.follow(self._played + since + _SLACK_S)
+
     async def _show(self) -> None:
         colours = ColourConverter("rgb24")
-        async for now in Pace(self.face):
+        async for now in self._pace:
             frame = self.face.frame(now)
             self._shown = frame.t
             while self._lasting and self._lasting[0][0] + _seconds(self._lasting[0][1]) < frame.t:
@@ -177,12 +187,14 @@ class AvatarProcessor(FrameProcessor):
     async def _release(self) -> None:
         async with self._releasing:
             while self._held and self._held[0][0] <= self._shown + 1e-6:
-                await self.push_frame(self._held.popleft()[1])
+                starts_run, frame = self._held.popleft()
+                self._played = starts_run or self._played
+                await self.push_frame(frame)
 
     async def _finish_speaking(self) -> None:
         self.face.flush()
         while self._showing and not self._showing.done():
-            if not self._held and self._shown >= self.face.speaks_until + _CLOSING_S:
+            if not self._held and self._shown >= self.face.speaks_until + CLOSING_S:
                 return
             await asyncio.sleep(float(1 / self.face.fps))
 
@@ -200,17 +212,20 @@ def _seconds(sound: Sound) -> float:
 class _Listener(BaseObserver):
     """Sees frames where they are made.
 
-    On the way to the face, the user's aggregator consumes transcriptions, and the cancellation of
-    a tool call can overtake the call.
+    The transport passes on each chunk that it has played. On the way to the face, the user's
+    aggregator consumes transcriptions, and the cancellation of a tool call can overtake the call.
     """
 
-    def __init__(self, face: Face) -> None:
+    def __init__(self, face: Face, on_played: Callable[[float, int], None]) -> None:
         super().__init__(observe_every_push=False)
-        self._face, self._drafts = face, Drafts(face)
+        self._face, self._drafts, self._on_played = face, Drafts(face), on_played
         self._tool_calls: set[str] = set()
 
     async def on_push_frame(self, data: FramePushed) -> None:
         match frame := data.frame:
+            case TTSAudioRawFrame() | SpeechOutputAudioRawFrame():
+                if isinstance(data.source, BaseOutputTransport):
+                    self._on_played(frame.num_frames / frame.sample_rate, data.timestamp)
             case TranscriptionFrame() | InterimTranscriptionFrame():
                 self._drafts.read(frame.text, final=isinstance(frame, TranscriptionFrame))
             case FunctionCallInProgressFrame():

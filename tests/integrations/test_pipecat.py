@@ -56,8 +56,8 @@ class Transport(BaseOutputTransport):
 
     async def write_audio_frame(self, frame):
         self.played.append((now(), frame.audio))
-        await asyncio.sleep(frame.num_frames / frame.sample_rate + self.stall_s)
-        self.stall_s = 0.0
+        stall_s, self.stall_s = self.stall_s, 0.0
+        await asyncio.sleep(frame.num_frames / frame.sample_rate + stall_s)
         return True
 
     async def write_video_frame(self, frame):
@@ -128,6 +128,19 @@ async def test_a_reply_is_in_step_whatever_is_queued_before_it(before):
     async with pipeline() as (worker, transport, made):
         await worker.queue_frames([*before(), *reply(1.2)])
     assert heard_by_user(transport)[-1] == pytest.approx(heard_by_face(made)[-1], abs=0.045)
+
+
+@on_fake_time
+async def test_the_mouth_waits_for_a_transport_that_falls_behind_and_then_makes_up_the_time():
+    async with pipeline() as (worker, transport, made):
+        await worker.queue_frames(reply(2.8))
+        for _ in range(3):
+            await asyncio.sleep(0.5)
+            transport.stall_s = 0.2
+        await asyncio.sleep(4)
+    assert heard_by_user(transport)[-1] == pytest.approx(heard_by_face(made)[-1], abs=0.06)
+    (began, _), (ended, last) = made[0], made[-1]
+    assert last.t == pytest.approx(ended - began, abs=0.034)
 
 
 @on_fake_time
@@ -225,6 +238,7 @@ async def test_a_stream_that_never_stops_gets_back_in_step_in_its_silences():
             await worker.queue_frame(frame)
             await asyncio.sleep(0.1)
     assert heard_by_user(transport)[-1] == pytest.approx(heard_by_face(made)[-1], abs=0.045)
+    assert heard_by_user(transport)[-1] < 0.5 + 3 + 0.2  # the wait, the stream, the look-ahead
 
 
 @on_fake_time
