@@ -24,6 +24,7 @@ _ADJOINING_S = 0.05
 _FORMATS = "SRT, WebVTT or Whisper's JSON"
 
 _JSON = re.compile(r"\s*(?:\{\s*[\"}]|\[\s*[\[{\]])")
+# Read here, since pysubs2 takes 00:01.50 for 1.05 s, and a note between cues for speech.
 _TIME = r"(?:(\d{1,3}):)?(\d\d?):(\d\d?)[.,](\d{1,3})"
 _TIMING = re.compile(rf"\s*{_TIME}\s*-->\s*{_TIME}(?!\d)")
 # Looser than a timing, so that a mistyped one is reported and not read out as words.
@@ -33,6 +34,7 @@ _NOTE = re.compile(r"\n\n(?:NOTE|STYLE|REGION)\b.*", re.DOTALL)
 _UNSPOKEN = re.compile(
     r"</?(?:[A-Za-z]|\d\d?:)[^<>]{0,200}>|\{\\[^{}]{0,200}\}|\[[^\[\]]{0,200}\]:?|[♪♫]"
 )
+_NO_CHARACTER = re.compile(r"&#\d{8,};?")  # html.unescape fails on thousands of digits
 _SPEAKER = re.compile(r"^(?:[-\u2013\u2014](?!\d)|>>)? *(?:[A-Z][A-Z\d ]{1,20}: )?")
 _NAME = re.compile(r"^[^:!?]{1,60}: ")
 
@@ -110,7 +112,8 @@ def _lines(body: str, is_vtt: bool, *, is_last: bool) -> list[str]:
         words, _, label = (body if is_vtt else body.rstrip()).rpartition("\n")
         if words.endswith("\n") if is_vtt else label.isdigit():
             body = words
-    body = html.unescape(_UNSPOKEN.sub("", _NOTE.sub("", body) if is_vtt else body))
+    body = _UNSPOKEN.sub("", _NOTE.sub("", body) if is_vtt else body)
+    body = html.unescape(_NO_CHARACTER.sub("", body))
     spoken = (_SPEAKER.sub("", line.strip()) for line in body.split("\n") if line)
     return [line for line in spoken if line]
 

@@ -260,3 +260,8 @@ def test_the_face_fits_each_sentence_from_its_start(tmp_path):
     assert at[1.0]["happy"] > 0.4
     assert at[4.6]["sad"] > 0.4
     assert at[5.0].get("happy", 0) < 0.05
+
+
+def test_a_character_reference_that_is_far_too_long_is_left_out(read):
+    cue = "1\n00:00:01,000 --> 00:00:02,000\nCaf&#233;{} au lait\n"
+    assert read(cue.format("&#" + "9" * 5000 + ";")) == read(cue.format(""))
