@@ -171,6 +171,10 @@ def measure():
         ("VMC", vmc, "pose"),
         ("Camera, up to its driver", camera, "pose, drawing at 720p"),
     ):
-        ms = asyncio.run(frame_ms(adapter(pcm)))
+        try:
+            ms = asyncio.run(frame_ms(adapter(pcm)))
+        except ModuleNotFoundError:
+            rows.append([name, "its extra is not installed", "", "", ""])
+            continue
         rows.append([name, f"{ms:.2f}", floor, f"{least[floor]:.2f}", f"{ms / least[floor]:.2f}x"])
     return table(["adapter", "CPU ms a frame", "floor", "its ms", "ratio"], rows)
