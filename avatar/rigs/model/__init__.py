@@ -31,17 +31,12 @@ class ModelRig:
         self._path, self._framing = path, framing
         self._textures: Textures = {}
         self._painter: Painter | None = None
-        self._closed = False
-        STUDIO.enter()  # the driver starts while the file is read
-        try:
-            self._model = load_model(path)
-            self._standing = self._model.standing()
-            self.resize(framing.size)
-            if framing.frame_budget_s:  # shaders compile on first use, which must not be on air
-                self.draw(Pose(t=-1.0))
-        except BaseException:
-            self.close()
-            raise
+        STUDIO.start()  # while the file is read
+        self._model = load_model(path)
+        self._standing = self._model.standing()
+        self._frame(framing.size)
+        if framing.frame_budget_s:  # shaders compile on first use, which must not be on air
+            self.draw(Pose(t=-1.0))
         _report_missing(self._model, path)
         _return_freed_memory()
 
@@ -56,18 +51,21 @@ class ModelRig:
         return pixels
 
     def resize(self, size: Size) -> None:
-        if self._closed:
+        if self._painter is None:
             raise AvatarError(_CLOSED)
+        self._frame(size)
+
+    def close(self) -> None:
+        if self._painter is not None:
+            self._painter, self._textures = None, {}
+            STUDIO.run(STUDIO.graphics.collect)
+            _return_freed_memory()
+
+    def _frame(self, size: Size) -> None:
         camera = aim(self._model, self._standing, self._framing.view, size)
         with refusing(self._path):
             scene = Scene(self._model, camera, self._standing, self._textures)
         STUDIO.run(self._show, scene)
-
-    def close(self) -> None:
-        if not self._closed:
-            self._closed, self._painter, self._textures = True, None, {}
-            STUDIO.leave()
-            _return_freed_memory()
 
     def _show(self, scene: Scene) -> None:
         graphics, size = STUDIO.graphics, scene.camera.size

@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 from avatar.pose import Pose
-from avatar.rigs.model.render import context
+from avatar.rigs.model.render.studio import STUDIO
 from tests.rigs.model.conftest import GREY
 from tests.rigs.model.gltf_builder import UVS, Builder, quad
 
@@ -16,9 +16,15 @@ FRONT = np.tile(np.float32([0, 0, 1]), (4, 1))
 
 
 @pytest.fixture(params=["software", "gpu"])
-def driver(request, monkeypatch):
+def driver(request, monkeypatch, opengl):
     """Both ways of smoothing edges, whatever this machine has."""
-    monkeypatch.setattr(context, "_SOFTWARE", ("",) if request.param == "software" else ())
+    software = request.param == "software"
+    for name, value in {
+        "software": software,
+        "samples": 0 if software else 4,
+        "_samplers": {},
+    }.items():
+        monkeypatch.setattr(STUDIO.graphics, name, value)
 
 
 def card(builder, material, **attributes):

@@ -14,6 +14,7 @@ from avatar.pose import Head, Pose
 from avatar.rigs import Framing, load_rig
 from avatar.rigs.model import check
 from avatar.rigs.model.render.quality import Governor
+from avatar.rigs.model.render.studio import STUDIO
 from tests.rigs.model.figures import centre, doll, vrm0, vrm1
 from tests.rigs.model.gltf_builder import Builder
 
@@ -48,9 +49,10 @@ def test_what_a_caller_draws_on_a_frame_is_gone_from_the_next(open_rig):
     assert (rig.draw(Pose()) == first).all()
 
 
-def test_no_thread_outlives_a_rig_or_a_refusal(open_rig, tmp_path):
+def test_more_rigs_and_refusals_start_no_more_threads(open_rig, tmp_path):
+    open_rig(doll())
     before = threading.active_count()
-    open_rig(doll()).close()
+    open_rig(doll())
     with pytest.raises(AvatarError):
         open_rig(tmp_path / "absent.glb")
     assert threading.active_count() == before
@@ -98,11 +100,8 @@ def test_a_closed_rig_says_so(open_rig):
             use()
 
 
-@pytest.mark.parametrize("others", [0, 1])
-def test_a_closed_rig_gives_its_memory_back(open_rig, save, others):
+def test_a_closed_rig_gives_its_memory_back(open_rig, save):
     path, used = save(doll()), []
-    for _ in range(others):
-        open_rig(path)
     for _ in range(6):
         rig = load_rig(path, Framing((2000, 2000)))  # about 40 MB of buffers
         rig.draw(Pose())
@@ -153,9 +152,11 @@ def test_without_opengl_the_message_says_what_to_install(monkeypatch, save, capl
 
     path = save(doll())
     monkeypatch.setattr(pytest.importorskip("moderngl"), "create_context", fail)
+    monkeypatch.setattr(STUDIO, "_graphics", None)
     with pytest.raises(AvatarError, match=r"apt install libegl1|graphics driver"):
         load_rig(path, Framing())
     monkeypatch.setitem(sys.modules, "moderngl", None)
+    monkeypatch.setattr(STUDIO, "_graphics", None)
     with pytest.raises(AvatarError, match="pip install moderngl"):
         load_rig(path, Framing())
     assert inspect(path).exit_code == 0

@@ -28,6 +28,7 @@ class Graphics:
         self._programs: WeakValueDictionary[tuple[str, str], Any] = WeakValueDictionary()
         self.textures: WeakValueDictionary[object, Any] = WeakValueDictionary()
         self._samplers: dict[tuple[object, ...], Any] = {}
+        self._idle = self.gl.simple_framebuffer((1, 1))
         self._finish = self._function("glFinish")
         # moderngl has no mirrored wrapping, and no way to be given mipmaps.
         self._set_sampler = self._function("glSamplerParameteri", *[ctypes.c_uint] * 3)
@@ -72,13 +73,11 @@ class Graphics:
         return self._samplers[wraps, pixelated]
 
     def collect(self) -> None:
+        # The driver holds on to the buffers that it last drew on.
+        self._idle.use()
+        self._idle.clear()
+        self.finish()
         self.gl.gc()
-
-    def release(self) -> None:
-        self.collect()
-        if sys.platform == "linux":  # EGL frees a context only once it is no longer current
-            self.gl.__exit__(None, None, None)
-        self.gl.release()
 
 
 def _open() -> Any:
