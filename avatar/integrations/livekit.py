@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import deque
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Coroutine
 from pathlib import Path
 from typing import Any
 
@@ -79,14 +79,13 @@ class AvatarGenerator(VideoGenerator):
             self._resampler = Resampler(frame.sample_rate, self.face.rate)
         self._speak(self._resampler.convert(PcmDecoder().decode(frame.data, frame.num_channels)))
 
-    async def clear_buffer(self) -> None:
+    def clear_buffer(self) -> Coroutine[None, None, None] | None:
         self.face.interrupt()
         self._held.clear()
         self._resampler = None
         # The runner would count a piece that it is still taking as the start of the next reply,
         # and then never report the real one.
-        async with self._handing_over:
-            pass
+        return self._handed_over() if self._handing_over.locked() else None
 
     async def __aiter__(self) -> AsyncIterator[rtc.VideoFrame | rtc.AudioFrame | AudioSegmentEnd]:
         """Sound comes only within segments, since the runner counts it as the agent's speech."""
@@ -98,6 +97,10 @@ class AvatarGenerator(VideoGenerator):
             async with self._handing_over:
                 while self._held and self._held[0][0] <= now:
                     yield self._held.popleft()[1]
+
+    async def _handed_over(self) -> None:
+        async with self._handing_over:
+            pass
 
     def _picture(self, now: float) -> rtc.VideoFrame:
         pixels = self.face.frame(now).borrow_pixels()

@@ -97,7 +97,7 @@ async def test_clearing_stops_sound_and_mouth_and_the_next_segment_works():
     async with running() as (avatar, made, given):
         await say(avatar, voice(30))
         await asyncio.sleep(1)
-        await avatar.clear_buffer()
+        avatar.clear_buffer()
         cut = now()
         await asyncio.sleep(1)
         assert given(rtc.AudioFrame)[-1][0] <= cut and not given(AudioSegmentEnd)
