@@ -8,6 +8,10 @@ from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import Literal, Self
 
+from pythonosc.osc_bundle_builder import IMMEDIATELY, OscBundleBuilder
+from pythonosc.osc_message_builder import build_msg
+from pythonosc.parsing.osc_types import write_int
+
 from avatar.errors import AvatarError
 from avatar.outputs import Frame, Output
 from avatar.pose import AS_VOWELS, BLENDSHAPES, VOWELS, Pose
@@ -16,7 +20,7 @@ log = logging.getLogger(__name__)
 
 Shapes = Literal["both", "arkit", "vrm"]
 
-_BUNDLE = b"#bundle\0" + struct.pack(">Q", 1)  # the time tag 1 means at once
+_BUNDLE = OscBundleBuilder(IMMEDIATELY).build().dgram
 _MESSAGES_PER_BUNDLE = 18  # so that the longest fit one Ethernet frame
 _NECK_SHARE = 0.35  # of the head's turn
 _LEAN_DEGREES = 7.0
@@ -81,8 +85,8 @@ class VmcOutput(Output):
 
 
 def _messages(pose: Pose, shapes: Shapes) -> Iterator[bytes]:
-    yield _head("OK", "i") + struct.pack(">i", 1)
-    yield _head("T", "f") + struct.pack(">f", pose.t)
+    yield _head("OK", 1)
+    yield _head("T", floats=1) + struct.pack(">f", pose.t)
     yield from _bones(pose)
     # Zeros are sent too: a receiver keeps a shape's last value, and datagrams get lost.
     if shapes != "vrm":
@@ -95,7 +99,7 @@ def _messages(pose: Pose, shapes: Shapes) -> Iterator[bytes]:
         yield from _presets(_VOWELS, pose.visemes)
         yield from _presets(_EMOTIONS, pose.expressions)
         yield from _presets(_EYES, pose.blendshapes)
-    yield _head("Blend/Apply", "")
+    yield _head("Blend/Apply")
 
 
 def _presets(
@@ -106,15 +110,14 @@ def _presets(
 
 
 def _blend(name: str, weight: float) -> bytes:
-    return _head("Blend/Val", "f", name) + struct.pack(">f", weight)
+    return _head("Blend/Val", name, floats=1) + struct.pack(">f", weight)
 
 
 @cache
-def _head(address: str, numbers: str, *names: str) -> bytes:
-    """A bundle's OSC message up to its numbers, which are all that changes from frame to frame."""
-    texts = f"/VMC/Ext/{address}", "," + "s" * len(names) + numbers, *names
-    head = b"".join(text.encode() + bytes(4 - len(text) % 4) for text in texts)
-    return struct.pack(">i", len(head) + 4 * len(numbers)) + head
+def _head(address: str, *fixed: str | int, floats: int = 0) -> bytes:
+    """A bundle's element up to its floats. Building each anew would cost more than the pose."""
+    message = build_msg(f"/VMC/Ext/{address}", [*fixed, *[0.0] * floats])
+    return write_int(message.size) + message.dgram[: message.size - 4 * floats]
 
 
 def _bones(pose: Pose) -> Iterator[bytes]:
@@ -129,7 +132,7 @@ def _bones(pose: Pose) -> Iterator[bytes]:
         ("LeftUpperArm", (-0.08, -0.01, 0.0), (0.0, 0.0, _ARM_DEGREES)),
         ("RightUpperArm", (0.08, -0.01, 0.0), (0.0, 0.0, -_ARM_DEGREES)),
     ):
-        yield _head("Bone/Pos", "f" * 7, name) + struct.pack(">7f", *offset, *_quaternion(*angles))
+        yield _head("Bone/Pos", name, floats=7) + struct.pack(">7f", *offset, *_quaternion(*angles))
 
 
 def _quaternion(yaw: float, pitch: float, roll: float) -> tuple[float, float, float, float]:
