@@ -37,7 +37,8 @@ from avatar.vocabulary import NO_GESTURE, Vocabulary
 
 # Live, the user's sound arrives after its frame has gone, so frames carry it a little late.
 _USER_JITTER_S, _MAX_USER_DELAY_S = 0.1, 0.5
-_CLOSING_S = 0.2  # after the last sound, for the mouth to shut
+_QUIET = 0.01
+CLOSING_S = 0.2  # after the last sound, for the mouth to shut
 
 
 class Face:
@@ -102,7 +103,8 @@ class Face:
         samples = self._decoders["input"].decode(audio, channels)
         # After a stall, or from a microphone whose clock is fast, it would listen late ever after.
         backlog = self._engine.tracks["input"].end - self.next_time
-        if not self._real_time or backlog < _MAX_USER_DELAY_S:
+        in_a_pause = backlog > _USER_JITTER_S and not (np.abs(samples) > _QUIET).any()
+        if not (self._real_time and (in_a_pause or backlog >= _MAX_USER_DELAY_S)):
             self._queue(Sound("input", samples, rate))
 
     def transcript(
@@ -176,7 +178,7 @@ class Face:
     def frames(self) -> Iterator[Frame]:
         """Frames until the queued sound has played and the mouth has shut."""
         self.flush()
-        while self.next_time < max(queue.end for queue in self._audio.values()) + _CLOSING_S:
+        while self.next_time < max(queue.end for queue in self._audio.values()) + CLOSING_S:
             yield self.frame()
 
     def animate(

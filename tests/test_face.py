@@ -196,3 +196,15 @@ def test_the_users_words_after_a_long_silence_are_a_new_thought():
     face.frame(at=60)
     face.transcript(" happy birthday", "input")
     assert set(face.frame(at=61).pose.expressions) & {"happy", "excited"}
+
+
+def test_in_real_time_a_pause_drains_a_short_backlog_of_the_users_sound():
+    face, piece = Face(None, fps=50, real_time=True), silence(0.02)
+    for _ in range(20):
+        face.hear(piece, RATE)
+    for _ in range(50):
+        face.hear(piece, RATE)
+        face.frame()
+    face.hear(speech(0.5, voice="user"), RATE)
+    heard = [face.frame() for _ in range(50)]
+    assert next(frame.t for frame in heard if frame.user_audio.any()) < 1.2

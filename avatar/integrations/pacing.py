@@ -3,10 +3,9 @@
 import asyncio
 import math
 
-from avatar.face import Face
+from avatar.face import CLOSING_S, Face
 from avatar.timeline import Samples
 
-CLOSING_S = 0.2  # after the last sound, for the mouth to shut
 _SEAM_S = 0.005
 
 

@@ -39,9 +39,9 @@ from pipecat.processors.frame_processor import FrameDirection, FrameProcessor
 from pipecat.transports.base_output import BaseOutputTransport
 
 from avatar.audio import PcmDecoder
-from avatar.face import Face
+from avatar.face import CLOSING_S, Face
 from avatar.integrations.drafts import Drafts
-from avatar.integrations.pacing import CLOSING_S, Pace, queue_speech
+from avatar.integrations.pacing import Pace, queue_speech
 from avatar.outputs.video import ColourConverter
 from avatar.rigs import DEFAULT_CHARACTER
 from avatar.timeline import Sound
