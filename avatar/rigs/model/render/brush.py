@@ -75,12 +75,15 @@ class Brush:
         sampler = self._graphics.sampler(texture.wrap, texture.pixelated)
         unit = _slot(self._bound, (loaded.texture, sampler))
         self._values |= {f"map{unit}": (unit,), f"window{unit}": survey.window}
-        uv = "matcap_uv"
-        if name != "matcap":
-            uv = f"uv{texture.placement.uv_set}"
-            uv = uv if name == "scroll" else f"scrolled({uv})"
-            uv = f"PLACED(place{_slot(self._placements, texture.placement)}, {uv})"
+        uv = "matcap_uv" if name == "matcap" else self._coordinates(name, texture.placement)
         return {macro: f"LOOK_UP(map{unit}, window{unit}, {uv})", f"{macro}_UV": uv}
+
+    def _coordinates(self, name: str, placement: Placement) -> str:
+        uv = f"uv{placement.uv_set}"
+        uv = uv if name == "scroll" else f"scrolled({uv})"
+        if placement == Placement(placement.uv_set) and not self.material.animated:
+            return uv
+        return f"PLACED(place{_slot(self._placements, placement)}, {uv})"
 
     def _settings(self, changes: dict[str, Array]) -> dict[str, Any]:
         settings: dict[str, Any] = {}
