@@ -53,6 +53,7 @@ _KEPT_SILENCE_S = 0.6
 # A transport pads each reply to a whole chunk. This pause lets it finish before the next starts.
 _PAUSE_S = 0.04
 _SLACK_S = 0.02  # a transport may be this late before the face waits for it
+_LONGEST_SKIP_S = 0.1  # a stall of the loop holds up the transport too, and it skips nothing
 
 
 class AvatarProcessor(FrameProcessor):
@@ -104,7 +105,7 @@ class AvatarProcessor(FrameProcessor):
             self._held.append((at, frame))
             await self._release()
         if isinstance(frame, StartFrame) and self._showing is None:
-            self._pace = Pace(self.face)
+            self._pace = Pace(self.face, _LONGEST_SKIP_S)
             self.pipeline_worker.add_observer(self._listener)
             self._showing = self.create_task(self._show())
 

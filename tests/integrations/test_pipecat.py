@@ -8,7 +8,7 @@ import pytest
 from avatar.audio import to_pcm16
 from avatar.deciders.model import shared_model
 from tests.conversation import opening, silence, speech
-from tests.integrations.clock import now, on_fake_time, record_frames, words
+from tests.integrations.clock import now, on_fake_time, record_frames, stall, words
 
 pytest.importorskip("pipecat")
 
@@ -141,6 +141,19 @@ async def test_the_mouth_waits_for_a_transport_that_falls_behind_and_then_makes_
     assert heard_by_user(transport)[-1] == pytest.approx(heard_by_face(made)[-1], abs=0.06)
     (began, _), (ended, last) = made[0], made[-1]
     assert last.t == pytest.approx(ended - began, abs=0.034)
+
+
+@pytest.mark.parametrize("stall_s", [1, 4])
+@on_fake_time
+async def test_after_a_stall_of_the_loop_the_mouth_goes_on_where_the_sound_does(stall_s):
+    async with pipeline() as (worker, transport, made):
+        await worker.queue_frames(reply(2.8))
+        await asyncio.sleep(0.5)
+        stall(stall_s)
+        resumed = now()
+        await asyncio.sleep(4)
+    assert np.diff([at for at, _ in made if at >= resumed]).max() < 0.2
+    assert heard_by_user(transport)[-1] == pytest.approx(heard_by_face(made)[-1], abs=0.06)
 
 
 @on_fake_time
