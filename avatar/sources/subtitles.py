@@ -25,10 +25,10 @@ _FORMATS = "SRT, WebVTT or Whisper's JSON"
 
 _JSON = re.compile(r"\s*(?:\{\s*[\"}]|\[\s*[\[{\]])")
 # Read here, since pysubs2 takes 00:01.50 for 1.05 s, and a note between cues for speech.
-_TIME = r"(?:(\d{1,3}):)?(\d\d?):(\d\d?)[.,](\d{1,3})"
-_TIMING = re.compile(rf"\s*{_TIME}\s*-->\s*{_TIME}(?!\d)")
+_TIME = r"(-?)(?:(\d{1,4}):)?(\d\d?):(\d\d?)[.,](\d{1,3})\d*"
+_TIMING = re.compile(rf"(?:\d+\s)?\W*?{_TIME}\s*--+>\s*{_TIME}")
 # Looser than a timing, so that a mistyped one is reported and not read out as words.
-_BEFORE_TIMING = re.compile(r"\n(?=(?=.*-->).*\d:\d| *\d+:\d\d:\d\d[.,]\d)")
+_BEFORE_TIMING = re.compile(r"\n(?=(?=.*-->).*\d:\d| *\d+:\d\d:\d\d[.,]\d+\D{1,6}\d+:\d)")
 _NOTE = re.compile(r"\n\n(?:NOTE|STYLE|REGION)\b.*", re.DOTALL)
 # Tags, styling, descriptions of sounds, WhisperX's "[SPEAKER_00]:" and notes of music.
 _UNSPOKEN = re.compile(
@@ -83,8 +83,8 @@ def _subtitle_cues(text: str, path: Path) -> list[_Span]:
         rolls = lines[:1] == earlier[-1:] and (adjoins or len(lines) > 1)
         cues.append(_Span(" ".join(lines[1:] if rolls else lines), start, end, True))
         earlier = lines or earlier
-    # Zoom names the speaker in every cue. In a few cues, words before a colon are speech.
-    if sum(bool(_NAME.match(cue.text)) for cue in cues) > max(1, 0.75 * len(cues)):
+    # Zoom's WebVTT names the speaker in every cue. Elsewhere, words before a colon are speech.
+    if is_vtt and sum(bool(_NAME.match(cue.text)) for cue in cues) > max(1, 0.75 * len(cues)):
         return [replace(cue, text=_NAME.sub("", cue.text)) for cue in cues]
     return cues
 
@@ -96,13 +96,14 @@ def _times(timing: str, is_from_teams: bool, path: Path) -> tuple[float, float]:
             "Write them as 00:00:01.000 --> 00:00:02.500."
         )
 
-    def read(hours: str, minutes: str, seconds: str, rest: str) -> float:
+    def read(sign: str, hours: str, minutes: str, seconds: str, rest: str) -> float:
         # Teams pads no number: its 0:0:2.90 is 2.09 s.
         milliseconds = int(rest if is_from_teams else rest.ljust(3, "0"))
-        return 3600 * int(hours) + 60 * int(minutes) + int(seconds) + milliseconds / 1000
+        time = 3600 * int(hours) + 60 * int(minutes) + int(seconds) + milliseconds / 1000
+        return -time if sign else time
 
     parts = found.groups("0")
-    return read(*parts[:4]), read(*parts[4:])
+    return read(*parts[:5]), read(*parts[5:])
 
 
 def _lines(body: str, is_vtt: bool, *, is_last: bool) -> list[str]:
@@ -170,7 +171,8 @@ def _whole_words(cues: list[_Span], path: Path) -> list[_Span]:
     spaced = sum(cue.text.startswith(" ") for cue in cues) > len(cues) / 2
     whole: list[_Span] = []
     for cue in cues:
-        if spaced and whole and " " not in cue.text and cue.start - whole[-1].end < PAUSE_S:
+        follows_word = whole and not whole[-1].opens_cue and cue.start - whole[-1].end < PAUSE_S
+        if spaced and follows_word and " " not in cue.text:
             whole[-1] = replace(whole[-1], text=whole[-1].text + cue.text, end=cue.end)
         else:
             whole.append(cue)

@@ -124,6 +124,11 @@ SAME = {
     "no-break spaces": ZOOM_VTT.replace(": ", ":\u00a0"),
     "teams": TEAMS_VTT,
     "typed": VTT.replace("00:00.500", "00:00,5"),
+    "microseconds": SRT.replace("00\n", "00000\n").replace("00 -->", "00000 -->"),
+    "numbered on the line": SRT.replace("1\n00", "1 00").replace("2\n00", "2 00"),
+    "long arrows": SRT.replace("-->", "--->"),
+    "marks of direction": SRT.replace("\n00", "\n\u200e00"),
+    "time in a note": VTT.replace("twice", "00:01:02.500 twice"),
     "whisper": json.dumps({"text": "...", "segments": WHISPER}),
     "out of order": json.dumps(WHISPER[::-1]),
     "untimed word": json.dumps({"segments": [s | {"words": [{"word": "14"}]} for s in WHISPER]}),
@@ -177,10 +182,19 @@ def test_whisper_cpps_pieces_make_words(read):
     assert said(read(json.dumps({"transcription": entries}))) == "I didn't get the scholarship."
 
 
+def test_a_word_is_not_joined_to_the_sentence_before_it(read):
+    segments = [*WHISPER, {"start": 6, "end": 7, "text": "Sorry."}]
+    assert said(read(json.dumps(segments))).endswith("at 14. Sorry.")
+
+
 def test_cues_that_overlap_keep_their_words_in_order(read):
     events = read(SRT.replace("00:00:02,000", "00:00:09,000"))
     assert said(events) == said(read(SRT))
     assert [event.at for event in events] == sorted(event.at for event in events)
+
+
+def test_a_cue_that_was_shifted_to_before_the_sound_starts_with_it(read):
+    assert read(SRT.replace("00:00:00,500", "-00:00:00,500"))[0].at == 0
 
 
 def test_teams_counts_milliseconds_without_padding(read):
@@ -193,6 +207,8 @@ def test_teams_counts_milliseconds_without_padding(read):
         ("WEBVTT\n\n", ["No.", "No."], "No. No."),
         ("WEBVTT\n\n", ["if a&lt;b and c&gt;d"], "if a<b and c>d"),
         ("", ["It was in", "1999"], "It was in 1999"),
+        ("", ["She ran", "2:14:04.5 in Chicago"], "She ran 2:14:04.5 in Chicago"),
+        ("", ["Step one: sit.", "Bad news: no."], "Step one: sit. Bad news: no."),
         ("", ["-5 degrees", "\u2013 MAN 2: Yes"], "-5 degrees Yes"),
         ("", ["Bad news: it broke.", "Oh."], "Bad news: it broke. Oh."),
     ],
