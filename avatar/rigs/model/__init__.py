@@ -58,7 +58,7 @@ class ModelRig:
     def close(self) -> None:
         if self._painter is not None:
             self._painter, self._textures = None, {}
-            STUDIO.run(STUDIO.graphics.collect)
+            STUDIO.collect()
             _return_freed_memory()
 
     def _frame(self, size: Size) -> None:

@@ -1,3 +1,4 @@
+import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -98,6 +99,12 @@ def test_a_closed_rig_says_so(open_rig):
     for use in (lambda: rig.draw(Pose()), lambda: rig.resize((64, 64))):
         with pytest.raises(AvatarError, match="closed"):
             use()
+
+
+def test_a_face_can_be_closed_as_python_exits(save):
+    program = "import atexit, avatar, sys; atexit.register(avatar.Face(sys.argv[1]).close)"
+    run = subprocess.run([sys.executable, "-c", program, save(doll())], capture_output=True)
+    assert b"Traceback" not in run.stderr and run.returncode == 0
 
 
 def test_a_closed_rig_gives_its_memory_back(open_rig, save):

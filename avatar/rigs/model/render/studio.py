@@ -7,6 +7,7 @@ So this one has a thread to itself. It is never closed, since moderngl leaks wit
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from typing import TypeVar, TypeVarTuple
 
 from avatar.rigs.model.render.context import Graphics
@@ -34,6 +35,11 @@ class Studio:
 
     def run(self, work: Callable[[*Arguments], Result], *arguments: *Arguments) -> Result:
         return self._thread.submit(work, *arguments).result()
+
+    def collect(self) -> None:
+        """Frees what rigs have dropped, unless Python is exiting and has ended the thread."""
+        with suppress(RuntimeError):
+            self.run(self.graphics.collect)
 
 
 STUDIO = Studio()
