@@ -24,7 +24,7 @@ from avatar.rtc import Peer, VoiceTrack
 from avatar.sources.media import Media
 from benchmarks.report import table
 
-RATE, SECONDS = 24_000, 3.0
+RATE, SECONDS = 24_000, 10.0
 OPTIONS = {"size": (512, 512), "rate": RATE, "real_time": True, "decider": "none"}
 
 

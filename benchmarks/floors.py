@@ -11,15 +11,18 @@ import numpy as np
 
 from avatar import Face
 from avatar.audio import Resampler, audio_frame
+from avatar.live.settings import RATE as LIVE_RATE
 from avatar.outputs.video import ENCODER_THREADS, ColourConverter, Mp4, WebM
 from avatar.picture import TRANSPARENT
 from avatar.rigs import Framing, load_rig
 from avatar.rigs.vector import VectorRig
+from avatar.rtc import VoiceTrack
 from avatar.speech import envelope
 from avatar.speech.network import STEP_HOPS, VisemeNetwork
 from benchmarks.model_costs import rasteriser_s
 
 RATE, FPS = 48_000, 30
+_PACKET = LIVE_RATE // 50
 # A GIF's floor is grey, so it leaves out the search for each pixel's colour in the palette.
 _VIDEO = {
     "mp4": (*Mp4.video, Mp4.pixel_format),
@@ -109,6 +112,19 @@ def audio_codec(speech, kind):
     frame = audio_frame(np.ascontiguousarray(speech), RATE)
     start = time.thread_time()
     encoder.encode(frame)
+    return _per_frame(time.thread_time() - start, speech)
+
+
+def opus_both_ways(speech):
+    """A WebRTC call's codec: a packet encoded and one decoded, every 20 ms."""
+    sound = Resampler(RATE, LIVE_RATE).convert(speech)
+    encoder, decoder = VoiceTrack(LIVE_RATE)._codec, av.CodecContext.create("libopus", "r")
+    decoder.layout, decoder.sample_rate = "mono", RATE
+    start = time.thread_time()
+    for piece in np.split(sound, range(_PACKET, len(sound), _PACKET)):
+        for packet in encoder.encode(audio_frame(piece, LIVE_RATE)):
+            decoder.decode(packet)
+        time.sleep(_PACKET / LIVE_RATE)
     return _per_frame(time.thread_time() - start, speech)
 
 

@@ -3,6 +3,7 @@
 It needs Linux with pulseaudio and Xvfb. It starts a private daemon and display of its own.
 """
 
+import logging
 import socket
 import subprocess
 import tempfile
@@ -22,11 +23,11 @@ from benchmarks.render import demo_voices, speech_file
 from benchmarks.report import publish, table
 from benchmarks.sync import running, start_servers
 
-SECONDS, SIDE = 6, 512
+SECONDS, SIDE = 9, 512
 MODELS = ("cryptovoxels.vrm", "th_vroid.glb")  # the lightest character, and the heaviest
 PICTURES, NUMBERS = ("mp4", "webm", "gif", "window"), ("jsonl", "csv", "vmc")
 FROM_FILES = ("render", "render, a recording", "Python API")
-CALLS = ("live, WebRTC", "live, WebSocket", "attach")
+CALLS = ("attach", "live, WebSocket", "live, WebRTC")
 SOURCES = (*FROM_FILES, "play", "mic", *CALLS)
 
 
@@ -111,13 +112,20 @@ def rows(rehearsal, character, outputs):
     pictures = [
         floors.picture(voice, kind, character, size) if character else 0 for kind in outputs
     ]
+    # The best of three, since a run this short is easily disturbed.
+    at_once, paced = (
+        min(floors.inference(voice, pace) for _ in range(3)) for pace in (False, True)
+    )
+    floor_from = {
+        "render": ("floor", at_once),
+        "play": ("floor in real time", paced),
+        "live, WebRTC": ("floor with Opus", paced + floors.opus_both_ways(voice)),
+    }
     for source in SOURCES:
-        if source in (FROM_FILES[0], "play"):
-            real_time = source not in FROM_FILES
-            inference = floors.inference(voice, real_time)
-            least = [inference + picture for picture in pictures]
-            name = "*floor in real time*" if real_time else "*floor*"
-            yield name, *(f"*{ms:.2f}*" for ms in least), "", ""
+        if source in floor_from:
+            name, sound = floor_from[source]
+            least = [sound + picture for picture in pictures]
+            yield f"*{name}*", *(f"*{ms:.2f}*" for ms in least), "", ""
         cells, costs = [], []
         for output, floor in zip(outputs, least, strict=True):
             if source in FROM_FILES and output in ("window", "vmc"):
@@ -133,6 +141,7 @@ def rows(rehearsal, character, outputs):
 @click.command(help=__doc__)
 @click.option("--models", type=click.Path(exists=True, file_okay=False, path_type=Path))
 def main(models):
+    logging.disable()  # what the models lack
     characters = ["maya", *(models / name for name in MODELS if models)]
     tables = []
     with ExitStack() as stack:
