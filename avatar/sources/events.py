@@ -58,8 +58,12 @@ class _Proofreader:
                 self._deltas.add((direction, name))
             case Decision(direction, source, _) as decision:
                 self._sources.setdefault((direction, source), place)
-                if self._slip is None and (unknown := self._unknown(decision)):
+                if self._slip is None and (
+                    unknown := self._unknown(decision) or _unread(payload, decision)
+                ):
                     self._slip = place, unknown
+            case None if self._slip is None and _is_for_a_transcript(payload):
+                self._slip = place, "this decision lacks a transcript's source, or its answers"
 
     def first_slip(self) -> tuple[int, str] | None:
         orphans = [
@@ -77,6 +81,18 @@ class _Proofreader:
             if answer.choice is not None and answer.choice not in known:
                 return f"the {question} {answer.choice[:40]!r} is none of {', '.join(known)}"
         return None
+
+
+def _is_for_a_transcript(payload: dict[str, Any]) -> bool:
+    return payload["type"] == "decision.event" and payload.get("delegation_id") is None
+
+
+def _unread(payload: dict[str, Any], decision: Decision) -> str | None:
+    answers = payload["event"]["decision"]["answers"]
+    refusals = sum(isinstance(a, dict) and a.get("type") == "refusal" for a in answers)
+    if len(decision.answers) + refusals < len(answers):
+        return 'an answer is repeated, or not like {"type": "choice", "name": ..., "choice": ...}'
+    return None
 
 
 def _parse(line: str, place: str) -> tuple[float, dict[str, Any]]:

@@ -138,6 +138,9 @@ def test_a_broken_events_line_is_named(clip, tmp_path, line):
         ('"choice": "happy"', '"choice": "Happy"', "'Happy' is none of neutral, happy"),
         ('"gesture"', '"gestures"', "'gestures' is none of expression"),
         ('"source_event_id": "', '"source_event_id": "x', "no input delta"),
+        ('"type": "choice"', '"type": "Choice"', "or not like"),
+        ('"type": "choice"', '"type": "refusal"', None),
+        ('"source_event_type"', '"source_type"', "lacks a transcript's source"),
     ],
 )
 def test_a_slip_in_a_decision_gets_a_notice(clip, tmp_path, caplog, right, typed, notice):
