@@ -43,10 +43,11 @@ class Decision(NamedTuple):
 def read_event(payload: Mapping[str, Any]) -> Delta | Decision | None:
     """None for whatever is not a delta or a reaction to one, however malformed."""
     # Every event comes through here several times, and `match` takes thrice as long as `get`.
-    kind = payload.get("type") if isinstance(payload, Mapping) else None
-    if kind == "decision.event":
+    if not isinstance(payload, Mapping):
+        return None
+    if is_trigger_result(payload):
         return _read_decision(payload)
-    if (direction := _direction(kind)) is None:
+    if (direction := _direction(payload.get("type"))) is None:
         return None
     text = payload.get("delta")
     start, end = number(payload.get("start_ms")), number(payload.get("end_ms"))
@@ -57,6 +58,16 @@ def read_event(payload: Mapping[str, Any]) -> Delta | Decision | None:
         None if start is None else start / 1000,
         None if end is None else end / 1000,
     )
+
+
+def is_trigger_result(payload: Mapping[str, Any]) -> bool:
+    """A delegation's decision has the same type."""
+    return payload.get("type") == "decision.event" and payload.get("delegation_id") is None
+
+
+def count_answers(payload: Mapping[str, Any]) -> int:
+    """All that a decision lists but refusals, whether they can be read or not."""
+    return sum(_object(answer).get("type") != "refusal" for answer in _answers(payload) or ())
 
 
 def delta_event(
@@ -107,13 +118,17 @@ def _object(value: object) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
 
 
+def _answers(payload: Mapping[str, Any]) -> list[Any] | None:
+    event = _object(payload.get("event"))
+    answers = _object(event.get("decision")).get("answers")
+    completed = event.get("type") == "decision.completed"
+    return answers if completed and isinstance(answers, list) else None
+
+
 def _read_decision(payload: Mapping[str, Any]) -> Decision | None:
     direction = _direction(payload.get("source_event_type"))
     source_id = _identifier(payload.get("source_event_id"))
-    event = _object(payload.get("event"))
-    answers = _object(event.get("decision")).get("answers")
-    is_reaction = event.get("type") == "decision.completed" and payload.get("delegation_id") is None
-    if not (direction and source_id and is_reaction and isinstance(answers, list)):
+    if not (direction and source_id) or (answers := _answers(payload)) is None:
         return None
     read = {}
     for answer in map(_object, answers):

@@ -8,13 +8,22 @@ from pathlib import Path
 from typing import Any
 
 from avatar.errors import AvatarError
-from avatar.reactions.wire import DELTA_TYPES, Decision, Delta, number, read_event
+from avatar.reactions.wire import (
+    DELTA_TYPES,
+    Decision,
+    Delta,
+    count_answers,
+    is_trigger_result,
+    number,
+    read_event,
+)
 from avatar.textfiles import read_text
 from avatar.timeline import Direction, Event
 from avatar.vocabulary import QUESTIONS, Vocabulary
 
 MAX_FILE_MB = 250
 MAX_LINE = 1_000_000
+_ANSWER = '{"type": "choice", "name": ..., "choice": ...}'
 
 
 def read_events(path: Path, vocabulary: Vocabulary | None = None) -> Iterator[Event]:
@@ -58,11 +67,9 @@ class _Proofreader:
                 self._deltas.add((direction, name))
             case Decision(direction, source, _) as decision:
                 self._sources.setdefault((direction, source), place)
-                if self._slip is None and (
-                    unknown := self._unknown(decision) or _unread(payload, decision)
-                ):
+                if self._slip is None and (unknown := self._unknown(payload, decision)):
                     self._slip = place, unknown
-            case None if self._slip is None and _is_for_a_transcript(payload):
+            case None if self._slip is None and is_trigger_result(payload):
                 self._slip = place, "this decision lacks a transcript's source, or its answers"
 
     def first_slip(self) -> tuple[int, str] | None:
@@ -73,26 +80,16 @@ class _Proofreader:
         ]
         return min(filter(None, [self._slip, *orphans]), default=None)
 
-    def _unknown(self, decision: Decision) -> str | None:
+    def _unknown(self, payload: dict[str, Any], decision: Decision) -> str | None:
         for question, answer in decision.answers.items():
             if question not in QUESTIONS:
                 return f"the question {question[:40]!r} is none of {', '.join(QUESTIONS)}"
             known = self._vocabulary.choices(question)
             if answer.choice is not None and answer.choice not in known:
                 return f"the {question} {answer.choice[:40]!r} is none of {', '.join(known)}"
+        if len(decision.answers) < count_answers(payload):
+            return f"an answer is repeated, or not like {_ANSWER}"
         return None
-
-
-def _is_for_a_transcript(payload: dict[str, Any]) -> bool:
-    return payload["type"] == "decision.event" and payload.get("delegation_id") is None
-
-
-def _unread(payload: dict[str, Any], decision: Decision) -> str | None:
-    answers = payload["event"]["decision"]["answers"]
-    refusals = sum(isinstance(a, dict) and a.get("type") == "refusal" for a in answers)
-    if len(decision.answers) + refusals < len(answers):
-        return 'an answer is repeated, or not like {"type": "choice", "name": ..., "choice": ...}'
-    return None
 
 
 def _parse(line: str, place: str) -> tuple[float, dict[str, Any]]:
