@@ -6,8 +6,6 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
-from unittest.mock import patch
 
 import click
 import numpy as np
@@ -19,6 +17,7 @@ from avatar.reactions.wire import Decision, delta_event, read_event
 from avatar.timeline import Direction, Event
 from avatar.vocabulary import NEUTRAL, Vocabulary
 from benchmarks.report import publish, table
+from benchmarks.timing import timing
 from training.decider.corpus import DATA, Line, read_lines, score, unpunctuated
 
 _VADER = "vaderSentiment==3.3.2"
@@ -92,28 +91,16 @@ def _quality(name: str, vader: Callable[[Line], str]) -> str:
     )
 
 
-class _TimedSession:
-    """Stands in for the model's ONNX session, and adds up the CPU time spent in it."""
-
-    def __init__(self, session: Any) -> None:
-        self._session, self.seconds = session, 0.0
-
-    def run(self, *arguments: Any) -> Any:
-        began = time.process_time()
-        outputs = self._session.run(*arguments)
-        self.seconds += time.process_time() - began
-        return outputs
-
-
 def _costs(words: Sequence[str]) -> list[tuple[float, float, float]]:
     """Each delta's wall time, CPU time and CPU time in inference alone."""
     decider = open_decider("local", Vocabulary.load(), real_time=False)
     model, costs = shared_model(), []
-    with patch.object(model, "_session", _TimedSession(model._session)) as session:
+    with timing([(model._session, "run")], time.process_time) as inference:
         for delta in _deltas("input", words):
-            wall, cpu, session.seconds = time.perf_counter(), time.process_time(), 0.0
+            inference.clear()
+            wall, cpu = time.perf_counter(), time.process_time()
             decider.route(delta)
-            costs.append((time.perf_counter() - wall, time.process_time() - cpu, session.seconds))
+            costs.append((time.perf_counter() - wall, time.process_time() - cpu, sum(inference)))
     return costs
 
 

@@ -5,11 +5,11 @@ import logging
 import math
 import sys
 import time
-from contextlib import contextmanager
 from pathlib import Path
 
 from avatar.pose import Body, Head, Pose
 from avatar.rigs import Framing, load_rig
+from benchmarks.timing import timing
 
 FRAMES, WARM_UP = 60, 15
 
@@ -33,29 +33,6 @@ def _play(rig, first, count):
         rig.draw(_speaking(frame))
 
 
-@contextmanager
-def _timing(calls, clock):
-    """Yields a list that gets the duration of every call to these (owner, name) pairs."""
-    durations, originals = [], [(owner, name, getattr(owner, name)) for owner, name in calls]
-
-    def timed(call):
-        def wrapper(*arguments, **options):
-            started = clock()
-            result = call(*arguments, **options)
-            durations.append(clock() - started)
-            return result
-
-        return wrapper
-
-    for owner, name, call in originals:
-        setattr(owner, name, timed(call))
-    try:
-        yield durations
-    finally:
-        for owner, name, call in originals:
-            setattr(owner, name, call)
-
-
 def _rasteriser():
     from moderngl import Context, Framebuffer, VertexArray
 
@@ -72,7 +49,7 @@ def _rasteriser():
 
 def rasteriser_s(rig, pose):
     """The CPU time that OpenGL alone takes to draw this pose and read it back."""
-    with _timing(_rasteriser(), time.process_time) as durations:
+    with timing(_rasteriser(), time.process_time) as durations:
         rig.draw(pose)
     return sum(durations)
 
@@ -114,10 +91,10 @@ def floors(path, size):
         rigs[0].resize((size[0] - 8, size[1] - 8))
         rigs[0].draw(Pose())
 
-    with _timing(codecs + driver, time.thread_time) as loading:
+    with timing(codecs + driver, time.thread_time) as loading:
         load = _cpu_s(open_one)
     _play(rigs[0], 0, WARM_UP)
-    with _timing(_rasteriser(), time.process_time) as drawing:
+    with timing(_rasteriser(), time.process_time) as drawing:
         frame = _cpu_s(_play, rigs[0], WARM_UP, FRAMES) / FRAMES
     return load, sum(loading), frame, sum(drawing) / FRAMES, _cpu_s(open_one), _cpu_s(resize)
 

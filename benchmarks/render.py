@@ -83,7 +83,8 @@ def against_codec(folder, voice):
         sample, frames = voice[: seconds * RATE], seconds * FPS
         codec = floors.video_codec(sample, "mp4", "maya", size)
         one_thread = floors.video_codec(sample, "mp4", "maya", size, threads=1)
-        whole = floors.inference(sample) + floors.picture(sample, "mp4", "maya", size)
+        whole = codec + floors.audio_codec(sample, "mp4") + floors.inference(sample)
+        whole += floors.rasteriser(sample, "maya", size)
         ratios = [f"{1000 * cost.cpu_s / frames / ms:.2f}x" for ms in (whole, codec, one_thread)]
         speed = f"{seconds / cost.wall_s:.1f}x"
         yield f"{name}, {seconds} s", f"{cost.cpu_s:.1f}", *ratios, speed, f"{cost.peak_mb:.0f}"
