@@ -15,7 +15,7 @@ MIN_RATE, MAX_RATE = 4_000, 384_000
 MAX_CHANNELS = 64
 
 # Sound that starts this near the end of the sound before it follows on without a seam.
-_SEAM_S = 0.005
+SEAM_S = 0.005
 _RESAMPLED_AT_ONCE = 8192  # FFmpeg keeps several buffers of the largest size that it has met
 _NOTHING: Samples = np.zeros(0, np.float32)
 
@@ -130,7 +130,7 @@ class SoundQueue:
 
     def add(self, samples: Samples, rate: int, at: float) -> None:
         same_rate = rate == self._resampler.from_rate
-        if not (self._flowing and same_rate and abs(at - self.end) <= _SEAM_S):
+        if not (self._flowing and same_rate and abs(at - self.end) <= SEAM_S):
             self._end_run()
             if not same_rate:
                 self._resampler = Resampler(rate, self.rate)

@@ -25,6 +25,10 @@ class Sound:
     rate: int
     at: float | None = None
 
+    @property
+    def seconds(self) -> float:
+        return len(self.samples) / self.rate
+
 
 @dataclass(frozen=True, slots=True)
 class Event:

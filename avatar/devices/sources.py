@@ -85,10 +85,10 @@ class OwnVoice(CardSource):
     def take(self, until: float) -> Iterator[Sound]:
         least, first, most = _VOICE_LEAD_S
         sounds, now = self.card.listen(), self.card.now()
-        length = sum(len(sound.samples) / sound.rate for sound in sounds)
+        length = sum(sound.seconds for sound in sounds)
         # After a slow frame several blocks come at once, so it is their end that is judged.
         if sounds and not least < self._end + length - now < most:
             self._end = max(0.0, now + first - length)
         for sound in sounds:
             yield Sound("output", sound.samples, sound.rate, self._end)
-            self._end += len(sound.samples) / sound.rate
+            self._end += sound.seconds

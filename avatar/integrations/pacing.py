@@ -3,17 +3,16 @@
 import asyncio
 import math
 
+from avatar.audio import SEAM_S
 from avatar.face import CLOSING_S, Face
 from avatar.timeline import Samples
-
-_SEAM_S = 0.005
 
 
 def queue_speech(face: Face, samples: Samples, rate: int) -> tuple[float, bool]:
     """When it is heard, and whether it follows on from sound that is still queued."""
     queued_until = face.speaks_until
     start = face.speak(samples, rate)
-    return start, queued_until > 0 and start < queued_until + _SEAM_S
+    return start, queued_until > 0 and start < queued_until + SEAM_S
 
 
 class Pace:

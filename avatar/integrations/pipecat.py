@@ -158,7 +158,7 @@ class AvatarProcessor(FrameProcessor):
         for _, sound in lasting:
             self._lasting.append((at, sound))
             self.face.feed(replace(sound, at=at))
-            at += _seconds(sound)
+            at += sound.seconds
 
     def _place_words(self, frame: TTSTextFrame) -> None:
         """Words carry their own time, or follow the sound that says them."""
@@ -179,7 +179,7 @@ class AvatarProcessor(FrameProcessor):
         async for now in self._pace:
             frame = self.face.frame(now)
             self._shown = frame.t
-            while self._lasting and self._lasting[0][0] + _seconds(self._lasting[0][1]) < frame.t:
+            while self._lasting and self._lasting[0][0] + self._lasting[0][1].seconds < frame.t:
                 self._lasting.popleft()
             picture = colours.convert(frame.borrow_pixels()).to_ndarray().tobytes()
             await self.push_frame(OutputImageRawFrame(picture, self.face.size, "RGB"))
@@ -204,10 +204,6 @@ class AvatarProcessor(FrameProcessor):
         if showing:
             await self.cancel_task(showing)
             await self.pipeline_worker.remove_observer(self._listener)
-
-
-def _seconds(sound: Sound) -> float:
-    return len(sound.samples) / sound.rate
 
 
 class _Listener(BaseObserver):

@@ -165,7 +165,7 @@ class LiveSource(CardSource):
                     await self.call.connected()
                     at = self.card.now()
                 piece = Sound("input", sound.samples[start : start + step], sound.rate, at)
-                at += len(piece.samples) / piece.rate
+                at += piece.seconds
                 await asyncio.sleep(at - self.card.now())
                 self._send(piece)
         if self.duration is None:

@@ -32,7 +32,7 @@ class Script(Source):
 
     def take(self, until: float) -> Iterator[Sound | Event]:
         while (sound := self._sound) is not None and _start(sound) < until:
-            self._sound_end = max(self._sound_end, _start(sound) + len(sound.samples) / sound.rate)
+            self._sound_end = max(self._sound_end, _start(sound) + sound.seconds)
             self._sound = next(self._sounds, None)
             yield sound
         if self._sound is None:

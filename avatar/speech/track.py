@@ -48,7 +48,7 @@ class Track:
 
     def add(self, sound: Sound) -> None:
         at = self.free_from if sound.at is None else sound.at
-        ahead = at + len(sound.samples) / sound.rate - self._queue.position / RATE
+        ahead = at + sound.seconds - self._queue.position / RATE
         if not abs(ahead) < MAX_QUEUED_S:
             raise AvatarError(
                 f"Sound can be queued at most {MAX_QUEUED_S // 3600} hours ahead. "
