@@ -11,28 +11,28 @@ from typing import Any, Self, get_args
 import numpy as np
 from pydantic import BaseModel
 
-from avatar.audio import Audio, PcmDecoder, SoundQueue, check_rate
+from avatar.base.audio import Audio, PcmDecoder, SoundQueue, check_rate
+from avatar.base.picture import as_colour, check_size, frame_rate
 from avatar.deciders import DeciderName, open_decider
-from avatar.engine import Engine
+from avatar.engine.engine import Engine
+from avatar.engine.reactions.answers import interpret
+from avatar.engine.reactions.wire import Answer, delta_event
+from avatar.engine.speech.track import DEFAULT_LIPSYNC
 from avatar.errors import AvatarError
-from avatar.outputs import Frame
-from avatar.outputs.files import FileOutput
-from avatar.picture import as_colour, check_size, frame_rate
-from avatar.pose import Pose
-from avatar.reactions.answers import interpret
-from avatar.reactions.wire import Answer, delta_event
-from avatar.rigs import DEFAULT_CHARACTER, Framing, Pixels, Size, View, load_rig
-from avatar.speech.track import DEFAULT_LIPSYNC
-from avatar.timeline import (
+from avatar.events import (
     DIRECTIONS,
     LOOKAHEAD_S,
     Busy,
     Direction,
     Event,
-    Happening,
     Interruption,
+    LiveEvent,
     Sound,
 )
+from avatar.outputs import Frame
+from avatar.outputs.files import FileOutput
+from avatar.pose import Pose
+from avatar.rigs import DEFAULT_CHARACTER, Framing, Pixels, Size, View, load_rig
 from avatar.vocabulary import NO_GESTURE, Vocabulary
 
 # Live, the user's sound arrives after its frame has gone, so frames carry it a little late.
@@ -117,7 +117,7 @@ class Face:
         if at is None and direction == "output":
             at = max(self.next_time, self.speaks_until)
         delta = delta_event(direction, f"face_{next(self._delta_ids)}", text, at)
-        self._deliver(self._deciders[self._for_text].route(Event(delta, self._engine.now)))
+        self._deliver(self._deciders[self._for_text].route(LiveEvent(delta, self._engine.now)))
 
     def event(self, payload: Mapping[str, Any] | BaseModel) -> None:
         """Give any GPT-Live server event, as parsed JSON or as the OpenAI SDK's object."""
@@ -125,7 +125,7 @@ class Face:
             raise AvatarError("An event must be parsed first. Give json.loads(text).")
         if isinstance(payload, BaseModel):
             payload = payload.model_dump(by_alias=True, warnings=False)
-        self.feed(Event(payload))
+        self.feed(LiveEvent(payload))
 
     def show(
         self, expression: str | None = None, intensity: str = "medium", gesture: str = NO_GESTURE
@@ -151,11 +151,11 @@ class Face:
         """Look thoughtful whenever silent, until `think(False)`."""
         self.feed(Busy(busy))
 
-    def feed(self, happening: Happening) -> None:
+    def feed(self, happening: Event) -> None:
         match happening:
             case Sound():
                 self._queue(happening)
-            case Event():
+            case LiveEvent():
                 self._deliver(self._deciders[self._for_events].route(happening))
             case _:
                 if isinstance(happening, Interruption):
@@ -211,7 +211,7 @@ class Face:
     def __exit__(self, *error: object) -> None:
         self.close()
 
-    def _deliver(self, events: Iterable[Event]) -> None:
+    def _deliver(self, events: Iterable[LiveEvent]) -> None:
         for event in events:
             self._engine.feed(event)
 

@@ -3,10 +3,10 @@
 import time
 from collections.abc import Iterator, Sequence
 
+from avatar.events import LOOKAHEAD_S
 from avatar.face import Face
 from avatar.outputs import Frame, Output
 from avatar.sources import RealTimeSource, Source
-from avatar.timeline import LOOKAHEAD_S
 
 _LONGEST_SLEEP_S = 0.25  # the source's clock may stall, and its errors must still come out
 

@@ -7,11 +7,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
+from avatar.base.textfiles import read_toml
 from avatar.errors import AvatarError
+from avatar.events import Direction
 from avatar.pose import BLENDSHAPES, sided
 from avatar.resources import asset
-from avatar.textfiles import read_toml
-from avatar.timeline import Direction
 
 NEUTRAL = "neutral"
 NO_GESTURE = "none"

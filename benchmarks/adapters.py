@@ -13,14 +13,14 @@ from unittest.mock import patch
 import numpy as np
 
 from avatar import Face
-from avatar.audio import Resampler, to_pcm16
-from avatar.integrations.h264 import H264
+from avatar.base.audio import Resampler, to_pcm16
 from avatar.integrations.pacing import Pace
 from avatar.integrations.tracks import FaceTracks
 from avatar.outputs.camera import CAMERA_SIZE, CameraOutput
 from avatar.outputs.vmc import VmcOutput
 from avatar.resources import asset
-from avatar.rtc import Peer, VoiceTrack
+from avatar.rtc.h264 import H264
+from avatar.rtc.peer import Peer, VoiceTrack
 from avatar.sources.media import Media
 from benchmarks.report import table
 

@@ -12,9 +12,9 @@ import numpy as np
 
 from avatar.deciders import open_decider
 from avatar.deciders.model import shared_model
-from avatar.deciders.steady import SMILES, TROUBLES, react
-from avatar.reactions.wire import Decision, delta_event, read_event
-from avatar.timeline import Direction, Event
+from avatar.deciders.smoother import SMILES, TROUBLES, react
+from avatar.engine.reactions.wire import Decision, delta_event, read_event
+from avatar.events import Direction, LiveEvent
 from avatar.vocabulary import NEUTRAL, Vocabulary
 from benchmarks.report import publish, table
 from benchmarks.timing import timing
@@ -26,10 +26,10 @@ _WORD_S = 0.3
 _CALL_WORDS = 6000  # half an hour of unbroken speech
 
 
-def _deltas(direction: Direction, words: Sequence[str]) -> Iterator[Event]:
+def _deltas(direction: Direction, words: Sequence[str]) -> Iterator[LiveEvent]:
     for index, word in enumerate(words):
         start = index * _WORD_S
-        yield Event(delta_event(direction, str(index), f" {word}", start, start + _WORD_S))
+        yield LiveEvent(delta_event(direction, str(index), f" {word}", start, start + _WORD_S))
 
 
 def whole(line: Line) -> str:

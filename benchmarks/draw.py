@@ -3,11 +3,11 @@
 import time
 from statistics import mean
 
-from avatar.engine import Engine
+from avatar.engine.engine import Engine
+from avatar.events import LOOKAHEAD_S
 from avatar.rigs import Framing
 from avatar.rigs.vector import VectorRig, character_names
 from avatar.sources.demo import demo
-from avatar.timeline import LOOKAHEAD_S
 from avatar.vocabulary import Vocabulary
 from benchmarks.report import publish, table
 

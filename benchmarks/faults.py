@@ -7,12 +7,12 @@ import time
 import numpy as np
 
 from avatar import Face
-from avatar.audio import Resampler
+from avatar.agents.gpt_live.settings import RATE
+from avatar.base.audio import Resampler
 from avatar.bench.plan import make_plan
+from avatar.engine.reactions.wire import choice_answers, decision_event, delta_event
 from avatar.live import Delegation, LiveSource, Settings, predicate
-from avatar.live.settings import RATE
 from avatar.live.standin import StandIn
-from avatar.reactions.wire import choice_answers, decision_event, delta_event
 from avatar.stage import frames
 from benchmarks.report import publish, table
 

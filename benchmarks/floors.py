@@ -10,15 +10,15 @@ import av
 import numpy as np
 
 from avatar import Face
-from avatar.audio import Resampler, audio_frame
-from avatar.live.settings import RATE as LIVE_RATE
+from avatar.agents.gpt_live.settings import RATE as LIVE_RATE
+from avatar.base.audio import Resampler, audio_frame
+from avatar.base.picture import TRANSPARENT
+from avatar.engine.speech import envelope
+from avatar.engine.speech.network import STEP_HOPS, VisemeNetwork
 from avatar.outputs.video import ENCODER_THREADS, ColourConverter, Mp4, WebM
-from avatar.picture import TRANSPARENT
 from avatar.rigs import Framing, load_rig
 from avatar.rigs.vector import VectorRig
-from avatar.rtc import VoiceTrack
-from avatar.speech import envelope
-from avatar.speech.network import STEP_HOPS, VisemeNetwork
+from avatar.rtc.peer import VoiceTrack
 from benchmarks.model_costs import rasteriser_s
 
 RATE, FPS = 48_000, 30

@@ -11,11 +11,11 @@ from pathlib import Path
 import click
 import numpy as np
 
-from avatar.audio import Resampler
-from avatar.engine import Engine
+from avatar.base.audio import Resampler
+from avatar.engine.engine import Engine
+from avatar.engine.speech.track import DEFAULT_LIPSYNC, LIPSYNCS, Track
+from avatar.events import Samples, Sound
 from avatar.sources.media import Media
-from avatar.speech.track import DEFAULT_LIPSYNC, LIPSYNCS, Track
-from avatar.timeline import Samples, Sound
 from avatar.vocabulary import Vocabulary
 from benchmarks.peers import lipsync as peers
 from benchmarks.peers.lipsync import RATE, Curves

@@ -13,9 +13,9 @@ from pathlib import Path
 
 import click
 
-from avatar.audio import Resampler
+from avatar.agents.gpt_live.settings import RATE as LIVE_RATE
+from avatar.base.audio import Resampler
 from avatar.live import LiveSource, Settings
-from avatar.live.settings import RATE as LIVE_RATE
 from avatar.live.standin import KEY, StandIn
 from benchmarks import floors
 from benchmarks.probe import measure

@@ -19,7 +19,7 @@ from pathlib import Path
 import numpy as np
 
 from avatar import Face, Pose
-from avatar.audio import to_pcm16
+from avatar.base.audio import to_pcm16
 from avatar.bench.plan import make_plan
 from avatar.bench.sync import Signal, lead_s, loudness
 from avatar.rigs import Framing, load_rig

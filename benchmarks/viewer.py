@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 import aiohttp
 from aiortc import RTCSessionDescription
 
-from avatar.rtc import OPUS_RATE, Peer, VoiceTrack
+from avatar.rtc.peer import OPUS_RATE, Peer, VoiceTrack
 
 
 class Refused(Exception):

@@ -9,7 +9,7 @@ from PIL import Image
 from avatar import Face
 from avatar.desktop.captions import Captions
 from avatar.desktop.sketch import Layer, Sketch
-from avatar.reactions.reconciler import Words
+from avatar.engine.reactions.reconciler import Words
 from avatar.sources.demo import demo
 from avatar.stage import frames
 

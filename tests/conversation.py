@@ -7,13 +7,13 @@ from functools import cache
 import numpy as np
 from click.testing import CliRunner
 
-from avatar.audio import Resampler, to_pcm16
+from avatar.base.audio import Resampler, to_pcm16
 from avatar.cli import cli
-from avatar.engine import Engine
-from avatar.reactions.wire import choice_answers, decision_event, delta_event
+from avatar.engine.engine import Engine
+from avatar.engine.reactions.wire import choice_answers, decision_event, delta_event
+from avatar.events import LiveEvent
 from avatar.resources import asset
 from avatar.sources.media import Media
-from avatar.timeline import Event
 from avatar.vocabulary import Vocabulary
 
 RATE = 48_000
@@ -50,8 +50,8 @@ def cue(direction, at, expression, intensity="medium", gesture="none", heard=Non
     answers = choice_answers(expression=expression, intensity=intensity, gesture=gesture)
     start = at if heard is None else heard
     return [
-        Event(delta_event(direction, event_id, " word", start, start + 0.2), at),
-        Event(decision_event(direction, event_id, answers), at),
+        LiveEvent(delta_event(direction, event_id, " word", start, start + 0.2), at),
+        LiveEvent(decision_event(direction, event_id, answers), at),
     ]
 
 

@@ -9,7 +9,7 @@ import pytest
 from PIL import Image, ImageSequence
 
 from avatar import AvatarError, Face
-from avatar.audio import to_pcm16
+from avatar.base.audio import to_pcm16
 from tests.conversation import RATE, cue, opening, silence, speech, write_wav
 
 

@@ -4,7 +4,7 @@ import re
 import numpy as np
 import pytest
 
-from avatar.rtc import OPUS_RATE, Peer, VoiceTrack, is_loopback, receive_voice
+from avatar.rtc.peer import OPUS_RATE, Peer, VoiceTrack, is_loopback, receive_voice
 
 TONE = (0.3 * np.sin(2 * np.pi * 220 * np.arange(24_000) / 24_000)).astype(np.float32)
 

@@ -12,12 +12,12 @@ from typing import Any
 import numpy as np
 
 from avatar.devices.card import SoundCard
-from avatar.devices.sources import CardSource
-from avatar.reactions.wire import choice_answers, decision_event, delta_event
+from avatar.engine.reactions.wire import choice_answers, decision_event, delta_event
+from avatar.events import Event, LiveEvent, Sound
 from avatar.resources import asset
 from avatar.sources import RealTimeSource
+from avatar.sources.card import CardSource
 from avatar.sources.media import Media
-from avatar.timeline import Event, Happening, Sound
 from avatar.vocabulary import NEUTRAL, NO_GESTURE, Vocabulary
 
 CUES_PER_ROUND = 10
@@ -78,9 +78,9 @@ def _voice() -> Sound:
 class _Inbox(CardSource):
     def __init__(self) -> None:
         super().__init__(SoundCard())
-        self.waiting: deque[Happening] = deque()
+        self.waiting: deque[Event] = deque()
 
-    def take(self, until: float) -> Iterator[Happening]:
+    def take(self, until: float) -> Iterator[Event]:
         while self.waiting:
             yield self.waiting.popleft()
 
@@ -92,11 +92,11 @@ def local(plan: Plan, arrived: Callable[[str], None]) -> Iterator[RealTimeSource
 
     def send() -> None:
         for cue in plan.cues:
-            inbox.waiting.append(Event(cue.delta()))
+            inbox.waiting.append(LiveEvent(cue.delta()))
             if over.wait(cue.at - inbox.now()):
                 return
             arrived(cue.id)
-            inbox.waiting.append(Event(cue.decision()))
+            inbox.waiting.append(LiveEvent(cue.decision()))
 
     inbox.waiting.append(inbox.card.play(plan.speech))
     sender = threading.Thread(target=send)

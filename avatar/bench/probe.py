@@ -5,15 +5,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from avatar.devices.card import PICTURE_LEAD_S
+from avatar.events import Event, Samples
 from avatar.outputs import Frame, Output
 from avatar.pose import Pose
 from avatar.sources import RealTimeSource
-from avatar.timeline import Happening, Samples
 
 
 @dataclass(frozen=True)
 class Shown:
-    fed: list[Happening]  # since the frame before
+    fed: list[Event]  # since the frame before
     pose: Pose
     audio: Samples
     began: float  # on the wall clock, like `done`
@@ -28,13 +28,13 @@ class Probe(RealTimeSource, Output):
         self._source = source
         self._until = source.now() + duration
         self.shown: list[Shown] = []
-        self._fed: list[Happening] = []
+        self._fed: list[Event] = []
         self._began = 0.0
 
     def now(self) -> float:
         return self._source.now()
 
-    def take(self, until: float) -> Iterable[Happening]:
+    def take(self, until: float) -> Iterable[Event]:
         self._began = time.perf_counter()
         taken = list(self._source.take(until))
         self._fed += taken

@@ -14,7 +14,7 @@ from avatar.bench.probe import Probe, Shown
 from avatar.bench.results import Measure
 from avatar.bench.sync import held, lead_s, loudness
 from avatar.bench.twin import decision_in, first_changed
-from avatar.engine import Engine
+from avatar.engine.engine import Engine
 from avatar.errors import AvatarError
 from avatar.face import Face
 from avatar.outputs import Output

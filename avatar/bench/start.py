@@ -16,7 +16,7 @@ _PROGRAM = """
 import sys
 import avatar.cli.files, avatar.cli.show
 from avatar.devices.card import SoundCard
-from avatar.devices.sources import Playback
+from avatar.sources.card import Playback
 from avatar.face import Face
 from avatar.sources.demo import demo
 from avatar.stage import frames

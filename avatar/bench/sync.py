@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from avatar.timeline import Samples
+from avatar.events import Samples
 
 _STEP_S, _REACH_S, _WINDOW_S = 0.001, 0.25, 0.02
 

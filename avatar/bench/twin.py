@@ -8,16 +8,16 @@ from collections.abc import Sequence
 import numpy as np
 
 from avatar.bench.probe import Shown
-from avatar.engine import Engine
-from avatar.reactions.wire import Decision, read_event
+from avatar.engine.engine import Engine
+from avatar.engine.reactions.wire import Decision, read_event
+from avatar.events import Event, LiveEvent
 from avatar.rigs import Rig
-from avatar.timeline import Event, Happening
 
 _VISIBLE = 16  # of 255, in some channel of some pixel
 
 
-def decision_in(happening: Happening) -> Decision | None:
-    event = read_event(happening.payload) if isinstance(happening, Event) else None
+def decision_in(happening: Event) -> Decision | None:
+    event = read_event(happening.payload) if isinstance(happening, LiveEvent) else None
     return event if isinstance(event, Decision) else None
 
 

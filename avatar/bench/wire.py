@@ -14,13 +14,13 @@ from multiprocessing.connection import Connection
 
 import openai
 
-from avatar.audio import Resampler
+from avatar.agents.gpt_live.settings import RATE
+from avatar.base.audio import Resampler
+from avatar.base.loop_thread import LoopThread
 from avatar.bench.plan import Plan
+from avatar.events import Sound
 from avatar.live import Call, LiveSource, Settings
-from avatar.live.background import Background
-from avatar.live.settings import RATE
 from avatar.sources import RealTimeSource
-from avatar.timeline import Sound
 
 _WORDS_PER_S = 3
 _WORDS_AHEAD_S = 0.2  # of their decision
@@ -50,7 +50,7 @@ def _call(transport: str, plan: Plan, arrived: Callable[[str], None]) -> Iterato
             arrived(cue.id)
             server.send(("send", cue.decision()))
 
-    logging.getLogger("avatar.live").setLevel(logging.WARNING)  # no money is being spent
+    logging.getLogger("avatar").setLevel(logging.WARNING)  # no money is being spent
     with source:
         source.submit(source.call.connected()).result()
         server.send(("say", Resampler(plan.speech.rate, RATE).convert(plan.speech.samples)))
@@ -84,7 +84,7 @@ def _serve(orders: Connection) -> None:
         return call.session_id
 
     with ExitStack() as stack, suppress(EOFError, KeyboardInterrupt):
-        server, hosts = stack.enter_context(StandIn()), stack.enter_context(Background("hosts"))
+        server, hosts = stack.enter_context(StandIn()), stack.enter_context(LoopThread("hosts"))
         while True:
             match orders.recv():
                 case "begin", attached:

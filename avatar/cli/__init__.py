@@ -9,8 +9,8 @@ from typing import Any
 
 import click
 
+from avatar.base.signals import handling_stops
 from avatar.errors import AvatarError
-from avatar.signals import handling_stops
 
 # Name: module and summary. Kept here so that listing the commands imports none of them.
 _COMMANDS = {

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 
 import click
 
-from avatar.deciders.steady import Reaction, react
+from avatar.deciders.smoother import Reaction, react
 from avatar.deciders.transcript import MAX_WORDS, last_words
 from avatar.errors import AvatarError
-from avatar.timeline import DIRECTIONS, Direction
+from avatar.events import DIRECTIONS, Direction
 from avatar.vocabulary import NEUTRAL
 
 MAX_LINE_WORDS = 256  # read, from the end

@@ -21,7 +21,7 @@ def mic(microphone: str | None, duration: float | None, **options: Any) -> None:
     """Give the face your own voice."""
     from avatar.cli.show import show
     from avatar.devices.card import open_card
-    from avatar.devices.sources import OwnVoice
+    from avatar.sources.card import OwnVoice
 
     card = open_card(microphone=microphone, play=False, listen=True)
     show(OwnVoice(card, duration), **options)

@@ -110,7 +110,7 @@ def _play(
 ) -> None:
     from avatar.cli.show import show
     from avatar.devices.card import open_card
-    from avatar.devices.sources import Playback
+    from avatar.sources.card import Playback
 
     show(Playback(source, open_card(speaker, offset_s=offset_s)), inputs, **options)
 

@@ -8,9 +8,9 @@ from typing import Any, TypeVar, get_args
 
 import click
 
+from avatar.base.picture import check_size, frame_rate, parse_colour
 from avatar.deciders import DeciderName
 from avatar.errors import AvatarError
-from avatar.picture import check_size, frame_rate, parse_colour
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from avatar.base.signals import handling_stops
 from avatar.cli.options import PATH, face_options
 from avatar.errors import AvatarError
-from avatar.signals import handling_stops
 
 if TYPE_CHECKING:
     import asyncio
@@ -68,7 +68,7 @@ def serve(port: int, character: str, **options: Any) -> None:
 
 
 def _agent(options: dict[str, Any], stack: ExitStack) -> "Agent | None":
-    from avatar.account import live_client
+    from avatar.base.openai_client import live_client
     from avatar.integrations.web import Agent
     from avatar.live import Settings
 

@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, Any
 
 from tqdm import tqdm
 
+from avatar.base.picture import TRANSPARENT
+from avatar.base.signals import handling_stops
 from avatar.errors import AvatarError
 from avatar.face import Face
 from avatar.outputs import Frame, Output
 from avatar.outputs.camera import CAMERA_SIZE, CameraOutput
 from avatar.outputs.files import is_video
 from avatar.outputs.vmc import Shapes, VmcOutput
-from avatar.picture import TRANSPARENT
 from avatar.rigs import Framing, check_character, load_rig
-from avatar.signals import handling_stops
 from avatar.sources import RealTimeSource, Source
 from avatar.stage import perform
 

@@ -8,12 +8,12 @@ from typing import Any, cast
 
 import openai
 
-from avatar.account import open_client
+from avatar.base.openai_client import open_client
 from avatar.deciders.base import Decider
 from avatar.deciders.transcript import Passage, Transcript
+from avatar.engine.reactions.wire import Delta, decision_event, read_event
 from avatar.errors import AvatarError
-from avatar.reactions.wire import Delta, decision_event, read_event
-from avatar.timeline import Event
+from avatar.events import LiveEvent
 from avatar.vocabulary import Vocabulary
 
 logger = logging.getLogger(__name__)
@@ -48,13 +48,13 @@ class ApiDecider(Decider):
         self._transcript = Transcript()
         self._last: tuple[Passage, Answers] | None = None
         self._waiting: deque[tuple[Passage, str]] = deque(maxlen=MAX_WAITING)
-        self._results: deque[Event] = deque(maxlen=MAX_WAITING)
+        self._results: deque[LiveEvent] = deque(maxlen=MAX_WAITING)
         self._lock = threading.Lock()
         self._workers = 0
         self._stopped = threading.Event()
         self._warned: set[type[AvatarError]] = set()
 
-    def route(self, event: Event) -> Iterable[Event]:
+    def route(self, event: LiveEvent) -> Iterable[LiveEvent]:
         delta = read_event(event.payload)
         if not isinstance(delta, Delta):
             return super().route(event)
@@ -74,7 +74,7 @@ class ApiDecider(Decider):
                 threading.Thread(target=self._work, name="avatar-decisions", daemon=True).start()
         return (event,)
 
-    def ready(self) -> Iterator[Event]:
+    def ready(self) -> Iterator[LiveEvent]:
         while self._results:
             yield self._results.popleft()
 
@@ -103,14 +103,14 @@ class ApiDecider(Decider):
             if isinstance(error, _Refused):
                 self._stopped.set()
 
-    def _decide(self, passage: Passage, source_id: str, at: float | None = None) -> Event:
+    def _decide(self, passage: Passage, source_id: str, at: float | None = None) -> LiveEvent:
         last = self._last
         if last and last[0] == passage:  # a transcript file's sentence, at its next word
             answers = [answer for answer in last[1] if answer.get("name") != "gesture"]
         else:
             answers = self._ask(passage)
             self._last = passage, answers
-        return Event(decision_event(passage.direction, source_id, answers), at)
+        return LiveEvent(decision_event(passage.direction, source_id, answers), at)
 
     def _ask(self, passage: Passage) -> Answers:
         said = zip(_ROLES[passage.direction], (passage.reply_to, passage.text), strict=True)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from avatar.errors import AvatarError
-from avatar.timeline import Direction
+from avatar.events import Direction
 
 logger = logging.getLogger(__name__)
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 from avatar.deciders.base import Decider
 from avatar.deciders.local import LocalDecider
-from avatar.reactions.wire import Decision, Delta, delta_event, read_event
-from avatar.timeline import Event
+from avatar.engine.reactions.wire import Decision, Delta, delta_event, read_event
+from avatar.events import LiveEvent
 
 logger = logging.getLogger(__name__)
 
@@ -22,7 +22,7 @@ class LiveDecider(Decider):
         self._results_owed = 0  # by Live, before it rules again
         self._announced = False
 
-    def route(self, event: Event) -> Iterable[Event]:
+    def route(self, event: LiveEvent) -> Iterable[LiveEvent]:
         read = read_event(event.payload)
         self._watch(event, read)
         if self._results_owed:
@@ -36,18 +36,18 @@ class LiveDecider(Decider):
         # real one, so it outranks Live's answers about older words and yields to all the rest.
         marker = f"before_{read.id}"
         return (
-            Event(delta_event(read.direction, marker, "", read.start, read.end), event.at),
+            LiveEvent(delta_event(read.direction, marker, "", read.start, read.end), event.at),
             event,
             *self._local.decide(read, event, marker, changes_only=True),
         )
 
-    def ready(self) -> Iterable[Event]:
+    def ready(self) -> Iterable[LiveEvent]:
         return self._local.ready()
 
     def close(self) -> None:
         self._local.close()
 
-    def _watch(self, event: Event, read: Delta | Decision | None) -> None:
+    def _watch(self, event: LiveEvent, read: Delta | Decision | None) -> None:
         # An attached call may have triggers of its own, which ask about other things.
         if isinstance(read, Decision) and "expression" in read.answers:
             self._failures, self._results_owed = 0, max(0, self._results_owed - 1)

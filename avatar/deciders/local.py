@@ -8,11 +8,11 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from avatar.deciders.base import Decider
-from avatar.deciders.steady import Reaction, Steady, could_turn
+from avatar.deciders.smoother import Reaction, ReactionSmoother, could_turn
 from avatar.deciders.transcript import Passage, Transcript
 from avatar.deciders.worker import MAX_WAITING, worker
-from avatar.reactions.wire import Delta, decision_event, read_event
-from avatar.timeline import DIRECTIONS, Event
+from avatar.engine.reactions.wire import Delta, decision_event, read_event
+from avatar.events import DIRECTIONS, LiveEvent
 from avatar.vocabulary import NEUTRAL
 
 if TYPE_CHECKING:
@@ -27,19 +27,19 @@ class LocalDecider(Decider):
     def __init__(self, *, real_time: bool) -> None:
         self._real_time = real_time
         self.transcript = Transcript()
-        self._steady = {direction: Steady() for direction in DIRECTIONS}
-        self._results: deque[Event] = deque(maxlen=MAX_WAITING)
+        self._smoothers = {direction: ReactionSmoother() for direction in DIRECTIONS}
+        self._results: deque[LiveEvent] = deque(maxlen=MAX_WAITING)
         self._stopped = False
 
-    def route(self, event: Event) -> Iterable[Event]:
+    def route(self, event: LiveEvent) -> Iterable[LiveEvent]:
         delta = read_event(event.payload)
         if not isinstance(delta, Delta):
             return super().route(event)
         return (event, *self.decide(delta, event, delta.id))
 
     def decide(
-        self, delta: Delta, event: Event, source_id: str | None, *, changes_only: bool = False
-    ) -> Iterable[Event]:
+        self, delta: Delta, event: LiveEvent, source_id: str | None, *, changes_only: bool = False
+    ) -> Iterable[LiveEvent]:
         """Decide about a delta, under the name `source_id`. In real time the result comes later."""
         passage = self.transcript.add(delta, event)
         if passage is None or source_id is None or self._stopped:
@@ -49,7 +49,7 @@ class LocalDecider(Decider):
         worker.add(self, partial(self._work, time.monotonic(), passage, source_id, changes_only))
         return ()
 
-    def ready(self) -> Iterator[Event]:
+    def ready(self) -> Iterator[LiveEvent]:
         while self._results:
             yield self._results.popleft()
 
@@ -74,17 +74,17 @@ class LocalDecider(Decider):
         source_id: str,
         changes_only: bool,
         at: float | None = None,
-    ) -> Iterable[Event]:
+    ) -> Iterable[LiveEvent]:
         if could_turn(passage):
             return ()
         opinion = model.opinion(passage.direction, passage.text)
-        reaction = self._steady[passage.direction].follow(passage, opinion)
+        reaction = self._smoothers[passage.direction].follow(passage, opinion)
         if reaction is None or (changes_only and not _is_news(reaction)):
             return ()
         answers = reaction.answers()
         if changes_only:  # a gesture cannot be taken back, so it is left to whoever rules
             answers = [answer for answer in answers if answer["name"] != "gesture"]
-        return (Event(decision_event(passage.direction, source_id, answers), at),)
+        return (LiveEvent(decision_event(passage.direction, source_id, answers), at),)
 
 
 def _is_news(reaction: Reaction) -> bool:

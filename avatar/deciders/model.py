@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from avatar.deciders.encoder import MAX_TOKENS, WORDS, Encoder, Floats
-from avatar.deciders.steady import Opinion
+from avatar.deciders.smoother import Opinion
+from avatar.events import Direction
 from avatar.resources import asset
-from avatar.timeline import Direction
 
 # Seven bits: with eight, the products overflow on x86 processors that lack VNNI.
 _LARGEST_WEIGHT = 63

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from avatar.reactions.wire import Delta
-from avatar.sentences import PAUSE_S, ends_sentence
-from avatar.timeline import DIRECTIONS, Direction, Event
+from avatar.base.sentences import PAUSE_S, ends_sentence
+from avatar.engine.reactions.wire import Delta
+from avatar.events import DIRECTIONS, Direction, LiveEvent
 
 MAX_WORDS = 32
 _MAX_CHARACTERS = 400
@@ -52,7 +52,7 @@ class Transcript:
     def __init__(self) -> None:
         self._speakers = {direction: _Speaker() for direction in DIRECTIONS}
 
-    def add(self, delta: Delta, event: Event) -> Passage | None:
+    def add(self, delta: Delta, event: LiveEvent) -> Passage | None:
         """The passage that ends with this delta, unless it is blank."""
         speaker = self._speakers[delta.direction]
         other = self._speakers["output" if delta.direction == "input" else "input"]

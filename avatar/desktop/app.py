@@ -8,19 +8,19 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from avatar.audio import Resampler, check_rate, to_pcm16
+from avatar.base.audio import Resampler, check_rate, to_pcm16
+from avatar.base.picture import TRANSPARENT, parse_colour
 from avatar.desktop.sketch import Panel
 from avatar.desktop.window import FPS, Style, WindowOutput
 from avatar.devices.base import RATE
 from avatar.devices.card import SoundCard, open_card
-from avatar.devices.sources import CLOSING_S, CardSource
 from avatar.errors import AvatarError
+from avatar.events import Event, Interruption, Samples, Sound
 from avatar.face import Face
 from avatar.outputs import Frame
-from avatar.picture import TRANSPARENT, parse_colour
 from avatar.rigs import DEFAULT_CHARACTER
+from avatar.sources.card import CLOSING_S, CardSource
 from avatar.stage import perform
-from avatar.timeline import Happening, Interruption, Samples, Sound
 from avatar.vocabulary import NO_GESTURE
 
 _POLL_S = 0.01
@@ -126,7 +126,7 @@ class Window(Face):
         with self._lock:
             super().show(expression, intensity, gesture)
 
-    def feed(self, happening: Happening) -> None:
+    def feed(self, happening: Event) -> None:
         with self._lock:
             if isinstance(happening, Interruption):
                 self._card.clear()

@@ -7,8 +7,8 @@ from collections import deque
 from dataclasses import dataclass
 
 from avatar.desktop.sketch import INK, PAPER, Sketch
-from avatar.reactions.reconciler import Words
-from avatar.timeline import Direction
+from avatar.engine.reactions.reconciler import Words
+from avatar.events import Direction
 
 _SIZE, _LINES, _WIDEST = 26, 2, 860
 _MARGIN, _PAD_X, _PAD_Y, _GAP = 22, 18, 8, 8

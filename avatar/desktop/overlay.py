@@ -4,8 +4,8 @@ import time
 from collections import deque
 
 from avatar.desktop.sketch import FAINT, INK, PAPER, Sketch
-from avatar.reactions.reconciler import Note, Verdict
-from avatar.timeline import DIRECTIONS
+from avatar.engine.reactions.reconciler import Note, Verdict
+from avatar.events import DIRECTIONS
 from avatar.vocabulary import NO_GESTURE, Vocabulary
 
 _TITLES = {"input": "User", "output": "Agent"}

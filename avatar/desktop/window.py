@@ -6,16 +6,16 @@ from typing import Any, Self
 
 import numpy as np
 
+from avatar.base.picture import MAX_SIDE, MIN_SIDE
 from avatar.desktop.captions import Captions
 from avatar.desktop.keys import Keys
 from avatar.desktop.overlay import Overlay
 from avatar.desktop.screen import Screen
 from avatar.desktop.sketch import PAPER, Layer, Panel, Sketch
 from avatar.desktop.text import argb, skia
+from avatar.engine.reactions.reconciler import Words
 from avatar.face import Face
 from avatar.outputs import Frame, Output
-from avatar.picture import MAX_SIDE, MIN_SIDE
-from avatar.reactions.reconciler import Words
 from avatar.rigs import Colour, Pixels, Rig, Size
 from avatar.sources import RealTimeSource
 

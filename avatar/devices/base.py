@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Protocol
 
-from avatar.timeline import Samples
+from avatar.events import Samples
 
 RATE = 48_000
 

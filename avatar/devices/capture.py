@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from avatar.devices.base import RATE
-from avatar.timeline import Samples, Sound
+from avatar.events import Samples, Sound
 
 if TYPE_CHECKING:
     from avatar.devices.echo import EchoCanceller

@@ -10,12 +10,12 @@ from typing import Self
 
 import numpy as np
 
-from avatar.audio import SoundQueue, check_rate
+from avatar.base.audio import SoundQueue, check_rate
 from avatar.devices.base import RATE, Device, Microphone, Speaker
 from avatar.devices.capture import Capture
 from avatar.devices.clock import DeviceClock
 from avatar.errors import AvatarError
-from avatar.timeline import DIRECTIONS, LOOKAHEAD_S, Samples, Sound
+from avatar.events import DIRECTIONS, LOOKAHEAD_S, Samples, Sound
 
 log = logging.getLogger(__name__)
 

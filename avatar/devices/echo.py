@@ -4,7 +4,7 @@ import numpy as np
 from pywebrtc_audio import AudioProcessor
 
 from avatar.devices.base import RATE
-from avatar.timeline import Samples
+from avatar.events import Samples
 
 _HISTORY = 8 * RATE
 # The reference trails what was last sent to the speakers, so that it exists when it is needed,

@@ -11,7 +11,7 @@ import numpy as np
 
 from avatar.devices.base import RATE
 from avatar.errors import AvatarError
-from avatar.timeline import Samples
+from avatar.events import Samples
 
 Kind = Literal["speaker", "microphone"]
 

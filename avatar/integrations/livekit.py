@@ -17,12 +17,12 @@ from livekit.agents.voice.avatar import (
 )
 from livekit.agents.voice.io import AudioInput, TextOutput
 
-from avatar.audio import PcmDecoder, Resampler, to_pcm16
+from avatar.base.audio import PcmDecoder, Resampler, to_pcm16
+from avatar.events import Samples
 from avatar.face import Face
-from avatar.integrations.drafts import Drafts
+from avatar.integrations.interim import InterimTranscripts
 from avatar.integrations.pacing import Pace, queue_speech
 from avatar.rigs import DEFAULT_CHARACTER
-from avatar.timeline import Samples
 
 _PIECE_S = 0.01
 # Sound under way is handed over a frame early and this much more, so that a late frame leaves no
@@ -38,7 +38,7 @@ class AvatarGenerator(VideoGenerator):
         self.face = Face(character, **defaults | options)
         self.options = AvatarOptions(*self.face.size, float(self.face.fps), self.face.rate, 1)
         self.words: TextOutput = _Words(self.face)
-        self._drafts = Drafts(self.face)
+        self._interim = InterimTranscripts(self.face)
         self._held: deque[tuple[float, rtc.AudioFrame | AudioSegmentEnd]] = deque()
         self._handing_over = asyncio.Lock()
         self._resampler: Resampler | None = None
@@ -53,7 +53,7 @@ class AvatarGenerator(VideoGenerator):
 
         @session.on("user_input_transcribed")
         def read(event: UserInputTranscribedEvent) -> None:
-            self._drafts.read(event.transcript, final=event.is_final)
+            self._interim.read(event.transcript, final=event.is_final)
 
         @session.on("agent_state_changed")
         def follow(event: AgentStateChangedEvent) -> None:

@@ -3,9 +3,9 @@
 import asyncio
 import math
 
-from avatar.audio import SEAM_S
+from avatar.base.audio import SEAM_S
+from avatar.events import Samples
 from avatar.face import CLOSING_S, Face
-from avatar.timeline import Samples
 
 
 def queue_speech(face: Face, samples: Samples, rate: int) -> tuple[float, bool]:

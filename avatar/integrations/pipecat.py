@@ -38,13 +38,13 @@ from pipecat.observers.base_observer import BaseObserver, FramePushed
 from pipecat.processors.frame_processor import FrameDirection, FrameProcessor
 from pipecat.transports.base_output import BaseOutputTransport
 
-from avatar.audio import PcmDecoder
+from avatar.base.audio import PcmDecoder
+from avatar.events import Sound
 from avatar.face import CLOSING_S, Face
-from avatar.integrations.drafts import Drafts
+from avatar.integrations.interim import InterimTranscripts
 from avatar.integrations.pacing import Pace, queue_speech
 from avatar.outputs.video import ColourConverter
 from avatar.rigs import DEFAULT_CHARACTER
-from avatar.timeline import Sound
 
 # A transport never makes up the time that a stall costs it, so a stream that never stops would
 # fall ever further behind. Each silence is cut after this long, which is enough for the transport
@@ -215,7 +215,7 @@ class _Listener(BaseObserver):
 
     def __init__(self, face: Face, on_played: Callable[[float, int], None]) -> None:
         super().__init__(observe_every_push=False)
-        self._face, self._drafts, self._on_played = face, Drafts(face), on_played
+        self._face, self._interim, self._on_played = face, InterimTranscripts(face), on_played
         self._tool_calls: set[str] = set()
 
     async def on_push_frame(self, data: FramePushed) -> None:
@@ -224,7 +224,7 @@ class _Listener(BaseObserver):
                 if isinstance(data.source, BaseOutputTransport):
                     self._on_played(frame.num_frames / frame.sample_rate, data.timestamp)
             case TranscriptionFrame() | InterimTranscriptionFrame():
-                self._drafts.read(frame.text, final=isinstance(frame, TranscriptionFrame))
+                self._interim.read(frame.text, final=isinstance(frame, TranscriptionFrame))
             case FunctionCallInProgressFrame():
                 self._tool_calls.add(frame.tool_call_id)
                 self._face.think()

@@ -11,10 +11,10 @@ from aiortc.mediastreams import MediaStreamError
 
 from avatar.errors import AvatarError
 from avatar.face import Face
-from avatar.integrations.h264 import H264
 from avatar.integrations.pacing import Pace
 from avatar.outputs import Frame
-from avatar.rtc import VoiceTrack
+from avatar.rtc.h264 import H264
+from avatar.rtc.peer import VoiceTrack
 
 log = logging.getLogger(__name__)
 

@@ -12,17 +12,17 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack
 
+from avatar.agents.gpt_live.call import Call, CallOptions
+from avatar.agents.gpt_live.settings import Settings
+from avatar.base.loop_thread import LoopThread
+from avatar.base.signals import handling_stops
 from avatar.devices.card import SoundCard
-from avatar.devices.sources import CLOSING_S, CardSource
 from avatar.errors import AvatarError
+from avatar.events import Event, Sound
 from avatar.face import Face
-from avatar.live.background import Background
-from avatar.live.call import Call, CallOptions
-from avatar.live.settings import Settings
-from avatar.signals import handling_stops
+from avatar.sources.card import CLOSING_S, CardSource
 from avatar.sources.recording import Recorder
 from avatar.stage import perform
-from avatar.timeline import Happening, Sound
 
 if TYPE_CHECKING:
     from avatar.desktop.sketch import Panel
@@ -64,7 +64,7 @@ class LiveSource(CardSource):
         self._speech, self._attached = speech, options.get("attach") is not None
         self._recorder = Recorder(Path(record), self.call.decider) if record else None
         self._heard: deque[Sound] = deque(maxlen=_MAX_HEARD)
-        self._background = Background("avatar-call")
+        self._background = LoopThread("avatar-call")
         self._was_connected = False
 
     def now(self) -> float:
@@ -73,7 +73,7 @@ class LiveSource(CardSource):
         self.status = ", ".join(filter(None, (link, self.status)))
         return now
 
-    def take(self, until: float) -> list[Happening]:
+    def take(self, until: float) -> list[Event]:
         ended, now = self.call.ended, self.card.now()
         happenings = self.call.take(until)
         happenings += [self._heard.popleft() for _ in range(len(self._heard))]

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
+from avatar.engine.reactions.reconciler import Note
+from avatar.events import Samples
 from avatar.pose import Pose
-from avatar.reactions.reconciler import Note
 from avatar.rigs import Pixels
-from avatar.timeline import Samples
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont
 
+from avatar.engine.motion.mixer import mix
+from avatar.engine.motion.stills import still
 from avatar.errors import AvatarError
-from avatar.motion.mixer import mix
-from avatar.motion.stills import still
 from avatar.outputs.atomic import replacing, writing
 from avatar.pose import VISEMES, Pose
 from avatar.rigs import Rig

@@ -11,7 +11,7 @@ import av.filter
 import numpy as np
 from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
-from avatar.audio import audio_frame
+from avatar.base.audio import audio_frame
 from avatar.errors import AvatarError
 from avatar.outputs import Frame
 from avatar.rigs import Pixels

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from avatar.timeline import Happening
+from avatar.events import Event
 
 
 class Source:
@@ -11,7 +11,7 @@ class Source:
     duration: float | None = None  # as far as it is known beforehand; for progress alone
     ended_at: float | None = None  # set once the end is known
 
-    def take(self, until: float) -> Iterable[Happening]:
+    def take(self, until: float) -> Iterable[Event]:
         """All that is known, starts before `until` and has not been taken. It may give more."""
         raise NotImplementedError
 

@@ -7,8 +7,8 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
-from avatar.errors import AvatarError
-from avatar.reactions.wire import (
+from avatar.base.textfiles import read_text
+from avatar.engine.reactions.wire import (
     DELTA_TYPES,
     Decision,
     Delta,
@@ -17,8 +17,8 @@ from avatar.reactions.wire import (
     number,
     read_event,
 )
-from avatar.textfiles import read_text
-from avatar.timeline import Direction, Event
+from avatar.errors import AvatarError
+from avatar.events import Direction, LiveEvent
 from avatar.vocabulary import QUESTIONS, Vocabulary
 
 MAX_FILE_MB = 250
@@ -26,7 +26,7 @@ MAX_LINE = 1_000_000
 _ANSWER = '{"type": "choice", "name": ..., "choice": ...}'
 
 
-def read_events(path: Path, vocabulary: Vocabulary | None = None) -> Iterator[Event]:
+def read_events(path: Path, vocabulary: Vocabulary | None = None) -> Iterator[LiveEvent]:
     """The events by time. Every line is checked now, so that a render never fails half-way.
 
     Given a vocabulary, a notice names the first decision that would be ignored.
@@ -45,11 +45,11 @@ def read_events(path: Path, vocabulary: Vocabulary | None = None) -> Iterator[Ev
     return (_event(json.loads(line), at) for at, line in timed)
 
 
-def _event(payload: dict[str, Any], at: float) -> Event:
+def _event(payload: dict[str, Any], at: float) -> LiveEvent:
     # Live, untimed words wait for the sound that is queued. From a file, that is just what is read.
     if payload["type"] == DELTA_TYPES["output"] and payload.get("start_ms") is None:
         payload["start_ms"] = payload["at_ms"]
-    return Event(payload, at)
+    return LiveEvent(payload, at)
 
 
 class _Proofreader:

@@ -9,9 +9,9 @@ from pathlib import Path
 import av
 import numpy as np
 
-from avatar.audio import PcmDecoder, audio_frame, check_rate
+from avatar.base.audio import PcmDecoder, audio_frame, check_rate
 from avatar.errors import AvatarError
-from avatar.timeline import Direction, Samples, Sound
+from avatar.events import Direction, Samples, Sound
 
 log = logging.getLogger(__name__)
 

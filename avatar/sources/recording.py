@@ -14,14 +14,14 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ValidationError
 
-from avatar.audio import SoundQueue, to_pcm16
+from avatar.base.audio import SoundQueue, to_pcm16
+from avatar.base.textfiles import explain, read_text
+from avatar.engine.reactions.wire import number
 from avatar.errors import AvatarError
-from avatar.reactions.wire import number
+from avatar.events import DIRECTIONS, Busy, Event, LiveEvent, Sound
 from avatar.sources import Source
 from avatar.sources.media import Media
 from avatar.sources.script import Script
-from avatar.textfiles import explain, read_text
-from avatar.timeline import DIRECTIONS, Busy, Event, Happening, Sound
 
 log = logging.getLogger(__name__)
 
@@ -50,7 +50,7 @@ class Recorder:
         self._empty = True
         self._fault: AvatarError | None = None
 
-    def write(self, happenings: Iterable[Happening], now: float) -> None:
+    def write(self, happenings: Iterable[Event], now: float) -> None:
         if self._fault:
             return
         self._now, lines = now, []
@@ -59,7 +59,7 @@ class Recorder:
                 case Sound(direction, samples, rate, at):
                     self._empty = False
                     self._sound[direction].add(samples, rate, now if at is None else at)
-                case Event(payload):
+                case LiveEvent(payload):
                     lines.append({**payload, "at_ms": round(now * 1000)})
                 case Busy(busy):
                     lines.append({"type": _BUSY, "busy": busy, "at_ms": round(now * 1000)})
@@ -129,7 +129,7 @@ class Recorder:
 class Recording(Source):
     """A recording played back. `decider` is the one that the call used."""
 
-    def __init__(self, folder: Path, events: Iterable[Iterable[Event]] = ()) -> None:
+    def __init__(self, folder: Path, events: Iterable[Iterable[LiveEvent]] = ()) -> None:
         manifest = folder / _MANIFEST
         if not manifest.is_file():
             raise AvatarError(
@@ -146,17 +146,17 @@ class Recording(Source):
         self._script = Script(tracks, [_events(folder / _EVENTS), *events])
         self.duration = tracks[-1].duration
 
-    def take(self, until: float) -> Iterator[Happening]:
+    def take(self, until: float) -> Iterator[Event]:
         for happening in self._script.take(until):
             match happening:
-                case Event({"type": kind, "busy": bool(busy)}) if kind == _BUSY:
+                case LiveEvent({"type": kind, "busy": bool(busy)}) if kind == _BUSY:
                     yield Busy(busy)
                 case _:
                     yield happening
         self.ended_at = self._script.ended_at
 
 
-def _events(path: Path) -> Iterator[Event]:
+def _events(path: Path) -> Iterator[LiveEvent]:
     """Read as they are due, since they are in order. A kill may have cut the last one short."""
     try:
         with path.open(encoding="utf-8-sig", errors="replace") as file:
@@ -165,7 +165,7 @@ def _events(path: Path) -> Iterator[Event]:
                 with suppress(ValueError, RecursionError):
                     event = json.loads(line)
                 if isinstance(event, dict) and (at_ms := number(event.get("at_ms"))) is not None:
-                    yield Event(event, at_ms / 1000)
+                    yield LiveEvent(event, at_ms / 1000)
                 elif line.strip():
                     log.warning("Skipped line %d of %s: it is cut or damaged.", line_number, path)
     except OSError as error:

@@ -4,8 +4,8 @@ import heapq
 import logging
 from collections.abc import Iterable, Iterator
 
+from avatar.events import LiveEvent, Sound
 from avatar.sources import Source
-from avatar.timeline import Event, Sound
 
 
 class Script(Source):
@@ -14,7 +14,7 @@ class Script(Source):
     def __init__(
         self,
         tracks: Iterable[Iterable[Sound]],
-        events: Iterable[Iterable[Event]] = (),
+        events: Iterable[Iterable[LiveEvent]] = (),
         duration: float | None = None,
     ) -> None:
         self.duration = duration
@@ -30,7 +30,7 @@ class Script(Source):
                 duration,
             )
 
-    def take(self, until: float) -> Iterator[Sound | Event]:
+    def take(self, until: float) -> Iterator[Sound | LiveEvent]:
         while (sound := self._sound) is not None and _start(sound) < until:
             self._sound_end = max(self._sound_end, _start(sound) + sound.seconds)
             self._sound = next(self._sounds, None)
@@ -42,5 +42,5 @@ class Script(Source):
             yield event
 
 
-def _start(happening: Sound | Event) -> float:
+def _start(happening: Sound | LiveEvent) -> float:
     return happening.at or 0.0

@@ -9,11 +9,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from avatar.base.sentences import PAUSE_S, ends_sentence
+from avatar.base.textfiles import read_text
+from avatar.engine.reactions.wire import delta_event, number
 from avatar.errors import AvatarError
-from avatar.reactions.wire import delta_event, number
-from avatar.sentences import PAUSE_S, ends_sentence
-from avatar.textfiles import read_text
-from avatar.timeline import Event
+from avatar.events import LiveEvent
 
 MAX_MB = 20
 MAX_WORDS = 200_000  # about twenty hours of speech
@@ -47,7 +47,7 @@ class _Span:
     opens_cue: bool = False
 
 
-def read_transcript(path: Path) -> Iterator[Event]:
+def read_transcript(path: Path) -> Iterator[LiveEvent]:
     """A delta for each word. Its `upcoming` is the rest of the sentence, for the deciders.
 
     The whole file is checked now, so that a render never fails half-way.
@@ -185,14 +185,14 @@ def _check_length(cue: str, path: Path) -> None:
         raise AvatarError(f"{path} has a cue of over {_MAX_CUE:,} characters. Split it.")
 
 
-def _deltas(cues: list[_Span]) -> Iterator[Event]:
+def _deltas(cues: list[_Span]) -> Iterator[LiveEvent]:
     punctuated = any(ends_sentence(word) for cue in cues for word in cue.text.split())
     ids = itertools.count()
     for sentence in _sentences(_words(cues), punctuated):
         said = [f" {word.text}" for word in sentence]
         for index, word in enumerate(sentence):
             delta = delta_event("output", f"word_{next(ids)}", said[index], word.start, word.end)
-            yield Event(delta | {"upcoming": "".join(said[index + 1 :])}, word.start)
+            yield LiveEvent(delta | {"upcoming": "".join(said[index + 1 :])}, word.start)
 
 
 def _words(cues: list[_Span]) -> Iterator[_Span]:

@@ -9,7 +9,7 @@ import click
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from avatar.timeline import Samples
+from avatar.events import Samples
 
 RATE, FPS = 48_000, 60
 _PACKAGES = ("@met4citizen/headaudio@0.1.0", "wawa-lipsync@0.0.2")

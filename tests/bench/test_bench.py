@@ -10,8 +10,8 @@ from avatar.bench.probe import Shown
 from avatar.bench.results import Measure
 from avatar.bench.sync import Signal, held, lead_s, loudness
 from avatar.bench.twin import first_changed
+from avatar.events import Sound
 from avatar.rigs import Framing, load_rig
-from avatar.timeline import Sound
 from tests.conversation import RATE, avatar, cue, engine_with, speech
 
 

@@ -6,8 +6,8 @@ import pytest
 
 from avatar.live import LiveSource, Settings
 from avatar.live.standin import KEY, StandIn
+from tests.agents.gpt_live.support import PATIENCE_S, prompt, wait_for
 from tests.conversation import avatar, read_curves, speech, write_wav
-from tests.live.support import PATIENCE_S, prompt, wait_for
 
 
 @pytest.fixture
@@ -82,7 +82,7 @@ def test_attach_follows_a_call_for_a_while_and_leaves_it_running(server, tmp_pat
 
 
 def test_attach_does_not_fail_while_its_triggers_go_unanswered(server, monkeypatch):
-    monkeypatch.setattr("avatar.live.triggers._REPLY_S", PATIENCE_S)
+    monkeypatch.setattr("avatar.agents.gpt_live.triggers._REPLY_S", PATIENCE_S)
     with LiveSource(Settings(), client=server.client()) as host:
         host.submit(host.call.connected()).result()
         with monkeypatch.context() as deaf:

@@ -3,7 +3,7 @@ import signal
 import pytest
 
 from avatar.cli import show
-from avatar.devices.sources import Playback
+from avatar.sources.card import Playback
 from tests.conversation import avatar, read_curves, speech, write_wav
 
 

@@ -4,8 +4,8 @@ import itertools
 import time
 
 from avatar.deciders import open_decider
-from avatar.reactions.wire import Decision, delta_event, read_event
-from avatar.timeline import Event
+from avatar.engine.reactions.wire import Decision, delta_event, read_event
+from avatar.events import LiveEvent
 from avatar.vocabulary import Vocabulary
 
 WORD_S = 0.3
@@ -21,7 +21,7 @@ def deltas(text, direction="input", start=0.0):
     for index, word in enumerate(text.split()):
         at = start + index * WORD_S
         events.append(
-            Event(delta_event(direction, f"d{next(_ids)}", f" {word}", at, at + WORD_S), at)
+            LiveEvent(delta_event(direction, f"d{next(_ids)}", f" {word}", at, at + WORD_S), at)
         )
     return events
 

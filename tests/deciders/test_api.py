@@ -8,7 +8,7 @@ from pydantic import TypeAdapter
 
 from avatar.deciders.api import MAX_IN_FLIGHT
 from avatar.errors import AvatarError
-from avatar.timeline import Event
+from avatar.events import LiveEvent
 from tests.conversation import cue
 from tests.deciders.talk import collect, decider, decisions, deltas, faces, route, wait_until
 
@@ -73,7 +73,7 @@ def test_requests_have_the_sdks_shape_and_answers_name_their_delta(server):
 
 def test_a_sentence_known_in_advance_is_asked_about_once(server):
     words = zip(deltas("I won it!"), (" won it!", " it!", ""), strict=True)
-    results = route(decider("api"), [Event({**w.payload, "upcoming": u}) for w, u in words])
+    results = route(decider("api"), [LiveEvent({**w.payload, "upcoming": u}) for w, u in words])
     assert len(server.asked) == 1
     assert ["gesture" in d.answers for d in decisions(results)] == [True, False, False]
 

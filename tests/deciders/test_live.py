@@ -1,18 +1,18 @@
 import pytest
 
-from avatar.reactions.reconciler import Reconciler, Verdict
-from avatar.reactions.wire import choice_answers, decision_event, read_event
-from avatar.timeline import Event
+from avatar.engine.reactions.reconciler import Reconciler, Verdict
+from avatar.engine.reactions.wire import choice_answers, decision_event, read_event
+from avatar.events import LiveEvent
 from avatar.vocabulary import Vocabulary
 from tests.deciders.talk import decider, deltas, faces, route
 
-FAILED = Event({"type": "error", "error": {"code": "decision_failed"}})
-REFUSED = Event({"type": "error", "error": {"code": "triggers_refused"}})
+FAILED = LiveEvent({"type": "error", "error": {"code": "decision_failed"}})
+REFUSED = LiveEvent({"type": "error", "error": {"code": "triggers_refused"}})
 
 
 def live_says(expression, delta):
     answers = choice_answers(expression=expression)
-    return Event(decision_event("input", delta.payload["event_id"], answers))
+    return LiveEvent(decision_event("input", delta.payload["event_id"], answers))
 
 
 def applied(name, events):
@@ -26,7 +26,7 @@ def applied(name, events):
 
 def test_live_passes_everything_and_adds_nothing():
     words = deltas("I got the job!")
-    events = [*words, live_says("amused", words[-1]), Event({"type": "error", "error": 3})]
+    events = [*words, live_says("amused", words[-1]), LiveEvent({"type": "error", "error": 3})]
     assert route(decider("live"), events) == events
 
 
@@ -71,7 +71,7 @@ def test_in_both_a_lagging_live_is_not_starved():
 
 def test_after_a_refusal_only_a_result_about_the_face_hands_back():
     words = deltas("I didn't get the job.")
-    others = [Event(decision_event("input", "x", choice_answers(topic="work")))] * 20
+    others = [LiveEvent(decision_event("input", "x", choice_answers(topic="work")))] * 20
     assert faces(route(decider("live"), [REFUSED, *others, *words])) == ["sad"]
     events = [REFUSED, words[0], live_says("curious", words[0]), *words[1:]]
     assert faces(route(decider("live"), events)) == ["curious"]

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from avatar.deciders import model
 from avatar.deciders.transcript import MAX_WORDS
+from avatar.engine.reactions.wire import delta_event
 from avatar.errors import AvatarError
-from avatar.reactions.wire import delta_event
-from avatar.timeline import Event
+from avatar.events import LiveEvent
 from tests.conversation import cue
 from tests.deciders.talk import collect, decider, decisions, deltas, faces, route, wait_until
 
@@ -70,14 +70,14 @@ def test_rendering_is_repeatable_and_stamped_with_the_deltas_time():
 
 def test_words_may_come_in_pieces():
     pieces = ["I", " did", "n't", " ", "get", " the", " schol", "arship", "."]
-    events = [Event(delta_event("input", str(n), piece)) for n, piece in enumerate(pieces)]
+    events = [LiveEvent(delta_event("input", str(n), piece)) for n, piece in enumerate(pieces)]
     assert faces(local(events))[-1] == "sad"
 
 
 @pytest.mark.parametrize("name", ["local", "none"])
 def test_lives_reactions_are_dropped_and_delegations_kept(name):
     _, reaction = cue("input", 0, "happy")
-    delegated = Event({**reaction.payload, "delegation_id": "del_1"})
+    delegated = LiveEvent({**reaction.payload, "delegation_id": "del_1"})
     assert route(decider(name), [reaction, delegated]) == [delegated]
 
 
@@ -85,7 +85,7 @@ def test_a_long_call_costs_no_more_than_a_short_one(monkeypatch):
     asked = []
     opinion = model.shared_model().opinion("input", "okay")
     monkeypatch.setattr(model.shared_model(), "opinion", lambda _, t: asked.append(t) or opinion)
-    local(deltas("on and on " * 500), [Event(delta_event("input", "big", "x" * 10**6))])
+    local(deltas("on and on " * 500), [LiveEvent(delta_event("input", "big", "x" * 10**6))])
     assert max(len(text.split()) for text in asked) == MAX_WORDS
     assert max(map(len, asked)) < 1000
 
@@ -96,7 +96,7 @@ _JUNK = st.none() | st.floats() | st.integers() | st.text() | st.lists(st.text()
 @given(text=st.text(st.characters()) | _JUNK, start=_JUNK, upcoming=_JUNK, event_id=_JUNK)
 def test_no_event_raises(text, start, upcoming, event_id):
     fields = {"delta": text, "start_ms": start, "upcoming": upcoming, "event_id": event_id}
-    event = Event(delta_event("input", "", "") | fields)
+    event = LiveEvent(delta_event("input", "", "") | fields)
     assert local([event])[0] is event
 
 

@@ -1,5 +1,5 @@
 from avatar.deciders.transcript import Transcript
-from avatar.reactions.wire import read_event
+from avatar.engine.reactions.wire import read_event
 from tests.deciders.talk import deltas
 
 

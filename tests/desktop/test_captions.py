@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from avatar.desktop.captions import Captions
 from avatar.desktop.overlay import Overlay
 from avatar.desktop.sketch import Sketch
-from avatar.reactions.reconciler import Verdict, Words
+from avatar.engine.reactions.reconciler import Verdict, Words
 from avatar.vocabulary import Vocabulary
 
 

@@ -7,7 +7,7 @@ from avatar.devices.base import RATE
 from avatar.devices.card import PICTURE_LEAD_S, SoundCard
 from avatar.devices.clock import DeviceClock
 from avatar.errors import AvatarError
-from avatar.timeline import LOOKAHEAD_S, Sound
+from avatar.events import LOOKAHEAD_S, Sound
 from tests.devices.room import Room
 
 

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from avatar.devices.base import RATE
+from avatar.events import Sound
 from avatar.resources import asset
 from avatar.sources.media import Media
-from avatar.timeline import Sound
 from tests.conversation import engine_with, poses, silence, speech
 from tests.devices.room import Room
 

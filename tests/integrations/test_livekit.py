@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from avatar.audio import to_pcm16
+from avatar.base.audio import to_pcm16
 from tests.conversation import opening, speech
 from tests.integrations.clock import now, on_fake_time, record_frames, stall, words
 

@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 import numpy as np
 import pytest
 
-from avatar.audio import to_pcm16
+from avatar.base.audio import to_pcm16
 from avatar.deciders.model import shared_model
 from tests.conversation import opening, silence, speech
 from tests.integrations.clock import now, on_fake_time, record_frames, stall, words

@@ -9,9 +9,9 @@ from aiortc import RTCRtpSender
 from aiortc.mediastreams import MediaStreamError
 
 from avatar import AvatarError, Face
-from avatar.integrations.h264 import H264
 from avatar.integrations.tracks import FaceTracks
-from avatar.rtc import Peer
+from avatar.rtc.h264 import H264
+from avatar.rtc.peer import Peer
 from tests.conversation import opening, silence, speech
 from tests.integrations.clock import now, on_fake_time, record_frames, stall
 

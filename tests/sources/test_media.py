@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from avatar import AvatarError
-from avatar.audio import to_pcm16
+from avatar.base.audio import to_pcm16
 from avatar.sources import media
 from avatar.sources.media import Media
 from tests.conversation import RATE, speech

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from avatar.deciders.steady import SMILES
-from avatar.timeline import Direction
+from avatar.deciders.smoother import SMILES
+from avatar.events import Direction
 
 DATA = Path(__file__).parent / "data"
 

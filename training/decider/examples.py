@@ -4,7 +4,7 @@ import random
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from avatar.timeline import DIRECTIONS, Direction
+from avatar.events import DIRECTIONS, Direction
 from training.decider.corpus import Line, unpunctuated
 
 _OPENERS = ("So", "Um,", "Well,", "Okay so", "Oh,", "Yeah, so", "Hey,", "Honestly,", "And", "Uh")

@@ -11,7 +11,7 @@ import torch
 from torch.nn import functional
 
 from avatar.deciders.encoder import Encoder
-from avatar.deciders.steady import SMILES
+from avatar.deciders.smoother import SMILES
 from avatar.resources import asset
 from avatar.vocabulary import Vocabulary
 from training.decider.corpus import DATA, read_lines, score

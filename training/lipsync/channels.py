@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy.signal import butter, fftconvolve, lfilter, resample_poly, sosfilt
 
-from avatar.speech.envelope import HOP, RATE
+from avatar.engine.speech.envelope import HOP, RATE
 from training.lipsync.corpus import Clip, Sound
 from training.lipsync.sounds import unit
 

@@ -10,8 +10,8 @@ import av
 import numpy as np
 from numpy.typing import NDArray
 
+from avatar.engine.speech.envelope import HOP, RATE
 from avatar.pose import VISEMES
-from avatar.speech.envelope import HOP, RATE
 
 Sound = NDArray[np.float32]
 Span = tuple[float, float, str]

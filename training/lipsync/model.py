@@ -1,4 +1,4 @@
-"""avatar.speech.network in PyTorch, and the conversion of its weights."""
+"""avatar.engine.speech.network in PyTorch, and the conversion of its weights."""
 
 from pathlib import Path
 
@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from avatar.engine.speech.features import BANDS
+from avatar.engine.speech.network import CONTEXT_HOPS, OFFSETS, STEP_HOPS
 from avatar.pose import VISEMES
-from avatar.speech.features import BANDS
-from avatar.speech.network import CONTEXT_HOPS, OFFSETS, STEP_HOPS
 from training.lipsync.corpus import PHONES
 
 PHONE_OFFSETS = (-8, -5, -2)  # naming the phone too teaches more; that head is not shipped

@@ -8,8 +8,8 @@ import click
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from avatar.speech.envelope import HOP
-from avatar.speech.features import WINDOW, band_power
+from avatar.engine.speech.envelope import HOP
+from avatar.engine.speech.features import WINDOW, band_power
 from training.lipsync import channels, corpus, music, sounds, voices
 from training.lipsync.corpus import Clip, Sound
 

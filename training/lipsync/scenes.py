@@ -9,8 +9,8 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
+from avatar.engine.speech.features import BAND_CENTRES_HZ, BANDS, compress
 from avatar.pose import VISEMES
-from avatar.speech.features import BAND_CENTRES_HZ, BANDS, compress
 
 Bank = dict[str, list[tuple[NDArray, NDArray]]]
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.linalg import solve_toeplitz
 from scipy.signal import lfilter
 
-from avatar.speech.envelope import HOP, RATE
+from avatar.engine.speech.envelope import HOP, RATE
 from training.lipsync.corpus import PHONES, Clip, Sound
 
 # Typical first three formants of a man's vowels (Peterson and Barney, 1952).

@@ -10,9 +10,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from avatar.engine.speech.features import BANDS, compress
+from avatar.engine.speech.network import CONTEXT_HOPS, OFFSETS, STEP_HOPS
 from avatar.pose import VISEMES
-from avatar.speech.features import BANDS, compress
-from avatar.speech.network import CONTEXT_HOPS, OFFSETS, STEP_HOPS
 from training.lipsync.model import PHONE_OFFSETS, Model
 from training.lipsync.scenes import Bank, stream
 

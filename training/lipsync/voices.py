@@ -11,7 +11,7 @@ from piper import PiperVoice, SynthesisConfig
 from pocketsphinx import Decoder
 from scipy.signal import resample_poly
 
-from avatar.speech.envelope import RATE
+from avatar.engine.speech.envelope import RATE
 from training.lipsync.corpus import Clip, Sound, Span, decode
 
 # Voice, kind and number of sentences.

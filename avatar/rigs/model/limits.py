@@ -7,8 +7,8 @@ from typing import TypeVar
 
 from pydantic import ValidationError
 
+from avatar.base.textfiles import explain
 from avatar.errors import AvatarError
-from avatar.textfiles import explain
 
 Item = TypeVar("Item")
 

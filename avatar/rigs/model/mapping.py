@@ -7,12 +7,12 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr
 
+from avatar.base.textfiles import read_toml
 from avatar.errors import AvatarError
 from avatar.pose import VISEMES
 from avatar.rigs.model.body.humanoid import BONES
 from avatar.rigs.model.face.names import SHAPES
 from avatar.rigs.model.gltf.schema import Name
-from avatar.textfiles import read_toml
 
 # One morph target by name, or several with their weights.
 Recipe = Annotated[

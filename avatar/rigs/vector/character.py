@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
+from avatar.base.textfiles import read_toml
 from avatar.errors import AvatarError
 from avatar.rigs.vector.drawing import Shape, read_drawing
 from avatar.rigs.vector.files import MANIFEST, REST, checked_files, find_folder, key_files
@@ -12,7 +13,6 @@ from avatar.rigs.vector.inks import Rgb, colour_changes
 from avatar.rigs.vector.keys import Keys
 from avatar.rigs.vector.manifest import Manifest, Part
 from avatar.rigs.vector.skeleton import Skeleton
-from avatar.textfiles import read_toml
 
 _log = logging.getLogger(__name__)
 

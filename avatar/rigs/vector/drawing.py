@@ -14,12 +14,12 @@ from xml.etree.ElementTree import Element
 import numpy as np
 import svgelements as svg
 
+from avatar.base.textfiles import read_text
 from avatar.errors import AvatarError
 from avatar.rigs.vector import inks
 from avatar.rigs.vector.files import MAX_COORDINATE, MAX_FILE_MB
 from avatar.rigs.vector.inks import Ink
 from avatar.rigs.vector.outline import SHAPES, Outline, trace
-from avatar.textfiles import read_text
 
 MAX_NESTING = 32
 MAX_ELEMENTS = 10_000

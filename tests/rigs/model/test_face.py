@@ -3,8 +3,8 @@ import unicodedata
 import numpy as np
 import pytest
 
+from avatar.engine.motion.stills import still
 from avatar.errors import AvatarError
-from avatar.motion.stills import still
 from avatar.pose import VISEMES, Gaze
 from avatar.rigs.model.model import load_model
 from avatar.vocabulary import Vocabulary

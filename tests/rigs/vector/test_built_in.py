@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from avatar.motion.mixer import mix
-from avatar.motion.stills import still
+from avatar.engine.motion.mixer import mix
+from avatar.engine.motion.stills import still
 from avatar.pose import BLENDSHAPES, VISEMES, Body, Head, Pose, sided
 from avatar.rigs import Framing
 from avatar.rigs.vector import VectorRig, character_names, describe

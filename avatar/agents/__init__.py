@@ -1,0 +1,1 @@
+"""Voice agents that the face can speak for."""

@@ -1,0 +1,1 @@
+"""OpenAI's GPT-Live as an agent. `avatar.live` has its public names."""

@@ -1,0 +1,279 @@
+"""A conversation with GPT-Live, on any event loop. It outlasts the sessions that carry it."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Self, TypedDict
+
+import openai
+
+from avatar.agents.gpt_live.delegate import Delegate, tokens_used
+from avatar.agents.gpt_live.delegation import Delegation
+from avatar.agents.gpt_live.errors import ServerError
+from avatar.agents.gpt_live.history import History
+from avatar.agents.gpt_live.reconnector import Reconnector
+from avatar.agents.gpt_live.relay import Relay
+from avatar.agents.gpt_live.session import Session
+from avatar.agents.gpt_live.settings import Json, Settings, session_config
+from avatar.agents.gpt_live.transports import Sideband, Transport, WebSocketTransport
+from avatar.agents.gpt_live.triggers import Triggers
+from avatar.agents.gpt_live.uplink import Uplink
+from avatar.base.openai_client import live_client
+from avatar.deciders import DeciderName
+from avatar.errors import AvatarError
+from avatar.events import DIRECTIONS, Busy, Direction, Event, Samples, Sound
+from avatar.vocabulary import Vocabulary
+
+log = logging.getLogger(__name__)
+
+_STALL_S = 1.5
+_MAX_NOTICES = 20
+
+
+@dataclass(frozen=True)
+class Usage:
+    seconds: float
+    decision_tokens: int
+
+    def __str__(self) -> str:
+        return f"{self.seconds / 60:.2f} minutes and {self.decision_tokens:,} decision tokens"
+
+
+class CallOptions(TypedDict, total=False):
+    attach: str | None
+    delegation: Delegation | None
+    vocabulary: Vocabulary | None
+    decider: DeciderName
+    client: openai.AsyncOpenAI | None
+    on_event: Callable[[Json], object] | None
+
+
+class Call:
+    """Open it with `async with`, which returns at once. Leaving the block closes the session.
+
+    With `attach`, it follows a session that runs elsewhere, and never closes it. Sound is placed
+    on `clock`, at least `lead_s` ahead, and given to `play` at once as well as to `take`.
+    `on_event` gets each of Live's events but sound; if it raises, the call ends.
+    """
+
+    def __init__(
+        self,
+        settings: Settings | None = None,
+        *,
+        attach: str | None = None,
+        delegation: Delegation | None = None,
+        vocabulary: Vocabulary | None = None,
+        decider: DeciderName = "live",
+        client: openai.AsyncOpenAI | None = None,
+        on_event: Callable[[Json], object] | None = None,
+        clock: Callable[[], float] | None = None,
+        play: Callable[[Sound], object] | None = None,
+        lead_s: float = 0.0,
+    ) -> None:
+        if attach is not None and not attach.strip("./ "):
+            raise AvatarError(f"{attach!r} is not a session id. Give the one that Live returned.")
+        attached = attach is not None
+        self.settings, self.decider = settings or Settings(), decider
+        self._attach, self._on_app_event = attach, on_event
+        self.client, self._own_client = client or live_client(), client is None
+        self._transport = _transport_type("websocket" if attach else self.settings.transport)
+        self._opened_at = time.monotonic()
+        self.now = clock or (lambda: time.monotonic() - self._opened_at)
+        self._relay, self._history = Relay(self.now, play, lead_s, attached=attached), History()
+        self._uplink = Uplink(self._send_sound)
+        words = vocabulary or Vocabulary.load()
+        asked = DIRECTIONS if decider in ("live", "both") else ()
+        self._triggers = Triggers({side: words.questions(side) for side in asked}, self._relay.put)
+        self._reconnector = Reconnector(
+            dial=self._dial,
+            on_open=self._on_open,
+            do_without=self._triggers.give_up,
+            quiet_s=lambda: self.quiet_s,
+            idle_timeout_s=self.settings.idle_timeout_s,
+            attached=attached,
+        )
+        self._delegate = Delegate(
+            delegation,
+            self.client,
+            self._history,
+            self._reconnector.live_session,
+            lambda busy: self._relay.put(Busy(busy)),
+            attached=attached,
+        )
+        self._active_at = 0.0
+        self._tokens = 0
+        self._notices: set[str] = set()
+
+    @property
+    def status(self) -> str:
+        """One of "connecting", "reconnecting" and "ended", or "" while all is well."""
+        return self._reconnector.status
+
+    @property
+    def error(self) -> BaseException | None:
+        """What ended the call, if anything went wrong."""
+        return self._reconnector.error
+
+    @property
+    def ended(self) -> bool:
+        return self.status == "ended"
+
+    @property
+    def session_id(self) -> str | None:
+        """For `avatar attach`. It changes when the call reconnects."""
+        session = self._reconnector.session
+        config = session and session.config
+        return self._attach or (str(config.get("id")) if config else None)
+
+    @property
+    def usage(self) -> Usage:
+        return Usage(self._reconnector.billed_s, self._tokens + self._delegate.tokens)
+
+    @property
+    def stalled(self) -> bool:
+        """A stream that sends even its silence has stopped, though the connection looks open."""
+        playout = self._relay.playout
+        return playout.carries_silence and self.now() > playout.end + _STALL_S
+
+    @property
+    def quiet_s(self) -> float:
+        """How long nobody has spoken, with no delegation open."""
+        spoken = max(self._active_at, self._relay.playout.voiced_until)
+        return 0.0 if self._delegate.busy else max(0.0, self.now() - spoken)
+
+    def take(self, until: float | None = None) -> list[Event]:
+        """All that is new for the face, from any one thread. Then it raises what ended the call."""
+        happenings = self._relay.take(until)
+        if self.error and not happenings:
+            raise self.error
+        return happenings
+
+    def hear(self, samples: Samples, rate: int) -> None:
+        """Send the user's sound, at the pace that it is made. Gaps are filled with silence."""
+        self._uplink.push(samples, rate)
+
+    def mute(self, muted: bool = True) -> None:
+        self._uplink.muted = muted
+        if self._reconnector.session and not self.status and not self._attach:
+            self._reconnector.session.transport.send(
+                {"type": f"session.input_audio.{'un' * (not muted)}mute"}
+            )
+
+    async def connected(self) -> None:
+        """Wait until a session is running. Raises what ended the call, if it ends first."""
+        await self._reconnector.live_session()
+
+    async def send(self, event: Json) -> None:
+        """Send any of Live's client events, such as `session.commentary.append`."""
+        (await self._reconnector.live_session()).transport.send(event)
+
+    async def update_questions(
+        self,
+        triggers: Mapping[Direction, Sequence[Json]] | None = None,
+        delegation: Sequence[Json] | None = None,
+    ) -> None:
+        """Replace a direction's trigger questions, or the delegation's, and await Live's word."""
+        changes: Json = {} if triggers is None else {"triggers": self._triggers.listed(triggers)}
+        renewed = self._delegate.delegation
+        if delegation is not None:
+            if renewed is None:
+                raise AvatarError("This call has no delegation. Give one when you open it.")
+            renewed = replace(renewed, questions=delegation)
+            changes |= {"delegation": renewed.config()} if renewed.mode == "native" else {}
+        if changes:
+            update = {"type": "session.update", "session": changes}
+            await (await self._reconnector.live_session()).request(update, "session.updated")
+        self._triggers.questions.update(triggers or {})
+        self._delegate.delegation = renewed
+
+    def hang_up(self, error: BaseException | None = None) -> None:
+        """Start closing. Only the first reason counts."""
+        self._reconnector.hang_up(error)
+
+    async def __aenter__(self) -> Self:
+        self._active_at = self.now()
+        self._reconnector.start()
+        self._running = asyncio.create_task(self._run())
+        return self
+
+    async def __aexit__(self, *error: object) -> None:
+        self.hang_up()
+        await asyncio.shield(self._running)
+
+    async def _run(self) -> None:
+        flowing = asyncio.create_task(self._uplink.keep_flowing())
+        await self._reconnector.until_ended()
+        flowing.cancel()
+        self._delegate.cancel()
+        if self._reconnector.session:
+            await self._triggers.withdraw(self._reconnector.session)
+        await self._reconnector.close_session()
+        if self._own_client:
+            await self.client.close()
+
+    def _dial(self) -> Session:
+        transport = Sideband(self.client, self._attach) if self._attach else self._own_transport()
+        self._relay.begin(0 if self._attach else self._reconnector.opened)
+        session = Session(
+            transport, self.client, lambda event: self._on_event(session, event), self._relay.sound
+        )
+        return session
+
+    def _own_transport(self) -> Transport:
+        delegation = self._delegate.delegation
+        config = session_config(
+            self.settings,
+            triggers=self._triggers.listed(),
+            delegation=delegation and delegation.config(),
+            input=self._history.session_input(),
+        )
+        return self._transport(self.client, config)
+
+    async def _on_open(self, session: Session) -> None:
+        if self._uplink.muted:
+            self.mute()
+        if self._attach:
+            await self._triggers.offer(session)
+        await self._delegate.resume(session)
+
+    def _send_sound(self, samples: Samples) -> None:
+        if self._reconnector.session and not self.status:
+            self._reconnector.session.transport.send_sound(samples)
+
+    def _on_event(self, session: Session, event: Json) -> None:
+        if delta := self._relay.event(event):
+            self._active_at = self.now()
+            self._history.add(delta, self._active_at)
+        match event:
+            case {"type": "decision.event", "event": {"decision": decision}}:
+                self._tokens += tokens_used(decision)
+            case {"type": "error"}:
+                self._on_error(ServerError(event.get("error"), self.client.api_key))
+        if not self.ended:
+            self._delegate.observe(session, event, delta)
+        try:
+            if self._on_app_event:
+                self._on_app_event(event)
+        except BaseException as error:
+            self.hang_up(error)
+
+    def _on_error(self, refusal: ServerError) -> None:
+        if refusal.ends_call:
+            self.hang_up(refusal)
+        elif refusal.kind not in self._notices and len(self._notices) < _MAX_NOTICES:
+            self._notices.add(refusal.kind)
+            if not refusal.lacks_permission:
+                log.warning("The call goes on after an error from Live: %s", refusal.cause)
+            elif not self._triggers.give_up(refusal):
+                log.warning("%s", refusal)
+
+
+def _transport_type(transport: str) -> Callable[[openai.AsyncOpenAI, Json], Transport]:
+    """aiortc takes half a second to import: only if it is needed, and before the face moves."""
+    if transport == "websocket":
+        return WebSocketTransport
+    from avatar.agents.gpt_live.webrtc import WebRtcTransport
+
+    return WebRtcTransport

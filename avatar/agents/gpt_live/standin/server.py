@@ -1,0 +1,247 @@
+"""The stand-in's HTTP and WebSocket endpoints."""
+
+import asyncio
+import json
+import random
+import time
+from collections import deque
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any, Self
+
+import openai
+from aiohttp import WSMsgType, web
+from aiohttp.typedefs import Handler
+from openai.types import Decision, DecisionCreateParams
+from openai.types.live import LiveCreateParams
+from openai.types.responses import Response
+from openai.types.responses.response_create_params import ResponseCreateParamsNonStreaming
+
+from avatar.agents.gpt_live.settings import RATE, Json
+from avatar.agents.gpt_live.standin.behaviour import Behaviour, decision
+from avatar.agents.gpt_live.standin.lines import demo_lines
+from avatar.agents.gpt_live.standin.protocol import MAX_KEPT
+from avatar.agents.gpt_live.standin.schema import PRIMARY_EVENTS, Rejection, check, check_event
+from avatar.agents.gpt_live.standin.session import StandInSession
+from avatar.agents.gpt_live.standin.wires import RtcWire, SocketWire, Wire
+from avatar.base.loop_thread import LoopThread
+from avatar.errors import AvatarError
+
+KEY = "stand-in-key"
+
+Step = str | Mapping[str, Mapping[str, Any]]  # a final answer, or tools' arguments by name
+
+_STANDBY_FIELDS = ("wake_policy", "idle_timeout_s")  # accepted, but not reported or acted on
+
+
+class StandIn:
+    """GPT-Live, Decisions and Responses on loopback, on a thread of its own. Open it with `with`.
+
+    `faults` lists each breach of the protocol, `requests` each HTTP request's path and body, and
+    `responses` takes the steps that Responses is to give, in order.
+    """
+
+    def __init__(self, behaviour: Behaviour | None = None, *, port: int = 0) -> None:
+        self.behaviour = behaviour or Behaviour()
+        self.sessions: list[StandInSession] = []
+        self.faults: list[str] = []
+        self.requests: deque[tuple[str, Json]] = deque(maxlen=MAX_KEPT)
+        self.responses: deque[Step] = deque()
+        self._port, self._background = port, LoopThread("avatar-stand-in")
+        self._open_calls: dict[str | None, set[str]] = {None: set()}  # by response
+        self._listeners: set[asyncio.Task[None]] = set()
+
+    @property
+    def base_url(self) -> str:
+        return f"http://127.0.0.1:{self._port}/v1"
+
+    @property
+    def session(self) -> StandInSession:
+        """The newest."""
+        return self.sessions[-1]
+
+    def client(self) -> openai.AsyncOpenAI:
+        """It uses no proxy, and keeps no connection open, so it need not be closed."""
+        http = openai.DefaultAsyncHttpxClient(trust_env=False, headers={"Connection": "close"})
+        return openai.AsyncOpenAI(api_key=KEY, base_url=self.base_url, http_client=http)
+
+    def __enter__(self) -> Self:
+        if self.behaviour.chat:
+            demo_lines()
+        self._background.__enter__()
+        try:
+            self._background.submit(self._start()).result()
+        except OSError as error:
+            self._background.__exit__()
+            raise AvatarError(f"Cannot listen on port {self._port}. Choose another.") from error
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._background.submit(self._stop()).result()
+        self._background.__exit__()
+
+    async def _start(self) -> None:
+        @web.middleware
+        async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
+            try:
+                if request.headers.get("Authorization") != f"Bearer {KEY}":
+                    raise Rejection("invalid_api_key", "Incorrect API key provided.", status=401)
+                if not self.behaviour.available:
+                    raise Rejection("unavailable", "The server is overloaded.", status=503)
+                return await handler(request)
+            except Rejection as rejection:
+                self.faults += [str(rejection)] * (rejection.status == 400)
+                return web.json_response({"error": rejection.error}, status=rejection.status)
+
+        app = web.Application(middlewares=[guard])
+        app.router.add_post("/v1/live/sessions", self._webrtc)
+        app.router.add_get("/v1/live/sessions", self._websocket)
+        app.router.add_get("/v1/live/sessions/{id}/attach", self._sideband)
+        app.router.add_post("/v1/decisions", self._decisions)
+        app.router.add_post("/v1/responses", self._responses)
+        self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
+        await self._runner.setup()
+        await web.TCPSite(self._runner, "127.0.0.1", self._port).start()
+        self._port = self._runner.addresses[0][1]
+
+    async def _stop(self) -> None:
+        for session in self.sessions:
+            for wire in session.wires[:]:
+                await wire.cut()
+        await self._runner.cleanup()
+
+    async def _body(self, request: web.Request, kind: Any) -> Json:
+        try:
+            body: Json = await request.json()
+        except ValueError:
+            raise Rejection("invalid_json", "The body is not JSON.") from None
+        self.requests.append((request.path, body))
+        await asyncio.to_thread(check, body, kind)  # the first check of a kind is slow
+        return body
+
+    def _add(self, config: Json, wire: Wire) -> StandInSession:
+        session_id = f"sess_{len(self.sessions) + 1}"
+        self.sessions.append(StandInSession(session_id, config, wire, self.behaviour, self.faults))
+        return self.session
+
+    async def _webrtc(self, request: web.Request) -> web.Response:
+        body = await self._body(request, LiveCreateParams)
+        config = {k: v for k, v in body["session"].items() if k not in _STANDBY_FIELDS}
+        self.behaviour.admit(config)
+        if "m=audio" not in (offer := body["transport"]["sdp"]) or "m=application" not in offer:
+            raise Rejection("invalid_offer", "The offer needs audio and a data channel.")
+        wire = RtcWire(self.behaviour)
+        session = self._add(config, wire)
+
+        def opened(channel: Any) -> None:
+            channel.on("message", lambda message: session.receive(message, wire))
+            channel.on("close", lambda: session.finish("connection_lost"))
+            self._listeners.add(task := asyncio.create_task(wire.listen(session.hear)))
+            task.add_done_callback(self._listeners.discard)
+            session.start()
+
+        transport = {"type": "webrtc", "sdp": await wire.answer(offer, opened)}
+        return web.json_response(
+            {"session": {"id": session.id}, "transport": transport}, status=201
+        )
+
+    async def _websocket(self, request: web.Request) -> web.WebSocketResponse:
+        if request.query:
+            raise Rejection("unknown_parameter", "This address takes no query.")
+        socket = web.WebSocketResponse()
+        await socket.prepare(request)
+        try:
+            config = self._admit_start((await socket.receive()).data)
+        except Rejection as rejection:
+            self.faults += [str(rejection)] * (rejection.status == 400)
+            with suppress(ConnectionError):
+                await socket.send_json({"type": "error", "event_id": "e", "error": rejection.error})
+            await socket.close()
+            return socket
+        wire = SocketWire(self.behaviour, socket, request, "websocket")
+        session = self._add(config, wire)
+        session.start()
+        await _read(socket, session, wire)
+        session.finish("connection_lost")
+        return socket
+
+    def _admit_start(self, message: object) -> Json:
+        start = None
+        with suppress(ValueError, TypeError):
+            start = json.loads(message)  # type: ignore[arg-type]
+        if check_event(start, PRIMARY_EVENTS)["type"] != "session.start":
+            raise Rejection("invalid_event", "The first event must be session.start.")
+        config: Json = check_event(start, PRIMARY_EVENTS)["session"]
+        if config.get("client"):
+            raise Rejection("invalid_value", "Only WebRTC has filters.", "session.client")
+        pcm = {"type": "audio/pcm", "rate": RATE}
+        if (config.get("audio") or {}).get("format", pcm) != pcm:
+            raise Rejection("invalid_value", "The stand-in has only PCM at 24 kHz.", "audio.format")
+        self.behaviour.admit(config)
+        return config
+
+    async def _sideband(self, request: web.Request) -> web.WebSocketResponse:
+        running = {s.id: s for s in self.sessions if s.transport == "webrtc" and not s.close_reason}
+        if (session := running.get(request.match_info["id"])) is None:
+            raise Rejection("session_not_found", "No such session is running.", status=404)
+        socket = web.WebSocketResponse()
+        await socket.prepare(request)
+        session.wires.append(wire := SocketWire(self.behaviour, socket, request, "sideband"))
+        await _read(socket, session, wire)
+        session.wires.remove(wire)
+        wire.send(None)
+        return socket
+
+    async def _decisions(self, request: web.Request) -> web.Response:
+        self.behaviour.admit_decisions()
+        body = await self._body(request, DecisionCreateParams)
+        await asyncio.sleep(random.uniform(*self.behaviour.decision_lag_s))
+        answers = self.session.answers if self.sessions else {}
+        check(result := decision(body["questions"], answers, body["input"]), Decision)
+        return web.json_response(result)
+
+    async def _responses(self, request: web.Request) -> web.Response:
+        body = await self._body(request, ResponseCreateParamsNonStreaming)
+        items = body["input"] if isinstance(body.get("input"), list) else []
+        returned = {item["call_id"] for item in items if item.get("type") == "function_call_output"}
+        previous = body.get("previous_response_id")
+        if previous and returned != self._open_calls.get(previous):
+            raise Rejection("invalid_value", "Give one output for each tool call.", "input")
+        response_id = f"resp_{len(self._open_calls)}"
+        output = _output(self.responses.popleft() if self.responses else "Done.", response_id)
+        self._open_calls[response_id] = {item["call_id"] for item in output if "call_id" in item}
+        response = {
+            "id": response_id,
+            "object": "response",
+            "created_at": time.time(),
+            "status": "completed",
+            "model": body.get("model", ""),
+            "output": output,
+            "parallel_tool_calls": True,
+            "tool_choice": "auto",
+            "tools": body.get("tools", []),
+        }
+        await asyncio.to_thread(check, response, Response)
+        return web.json_response(response)
+
+
+async def _read(socket: web.WebSocketResponse, session: StandInSession, wire: Wire) -> None:
+    async for message in socket:
+        if message.type in (WSMsgType.TEXT, WSMsgType.BINARY) and not session.close_reason:
+            session.receive(message.data, wire)
+
+
+def _output(step: Step, response_id: str) -> list[Json]:
+    if isinstance(step, str):
+        text = {"type": "output_text", "text": step, "annotations": []}
+        message = {"type": "message", "role": "assistant", "status": "completed"}
+        return [message | {"id": f"{response_id}_message", "content": [text]}]
+    return [
+        {
+            "type": "function_call",
+            "call_id": f"{response_id}_{name}",
+            "name": name,
+            "arguments": json.dumps(arguments),
+        }
+        for name, arguments in step.items()
+    ]

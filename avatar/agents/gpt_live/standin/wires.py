@@ -1,0 +1,164 @@
+"""The stand-in's ends of the three connections, with the network's faults."""
+
+import asyncio
+import base64
+import json
+import random
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from aiohttp import web
+from aiortc import RTCDataChannel, RTCSessionDescription
+
+from avatar.agents.gpt_live.settings import RATE, Json
+from avatar.agents.gpt_live.standin.behaviour import Behaviour
+from avatar.base.audio import to_pcm16
+from avatar.events import Samples
+from avatar.rtc.peer import OPUS_RATE, Peer, VoiceTrack, receive_voice
+
+_CHUNK = RATE // 10  # on a WebSocket
+
+
+class Wire:
+    """Events keep their order, however late they are."""
+
+    kind = ""
+
+    def __init__(self, behaviour: Behaviour) -> None:
+        self.stalled_until = 0.0
+        self._behaviour, self._random = behaviour, random.Random(behaviour.seed)
+        self._outbox: asyncio.Queue[tuple[float, str | None]] = asyncio.Queue()
+        self.done = asyncio.create_task(self._deliver())
+
+    def send(self, message: str | None) -> None:
+        """None closes the connection, once all before it has gone."""
+        self._outbox.put_nowait((time.monotonic() + self._delay(), message))
+
+    def send_sound(self, samples: Samples, start: float) -> None:
+        raise NotImplementedError
+
+    async def cut(self) -> None:
+        raise NotImplementedError
+
+    async def _write(self, message: str) -> None:
+        raise NotImplementedError
+
+    async def _finish(self) -> None:
+        raise NotImplementedError
+
+    def _delay(self) -> float:
+        stall = self.stalled_until - time.monotonic()
+        # Just short of the whole stall, so that packets leave in order, as from a router's queue.
+        return max(0.95 * stall, self._random.uniform(0, self._behaviour.jitter_s))
+
+    async def _deliver(self) -> None:
+        with suppress(ConnectionError):
+            while True:
+                due, message = await self._outbox.get()
+                if due > time.monotonic():
+                    await asyncio.sleep(due - time.monotonic())
+                if message is None:
+                    break
+                await self._write(message)
+        await self._finish()
+
+
+class SocketWire(Wire):
+    def __init__(
+        self, behaviour: Behaviour, socket: web.WebSocketResponse, request: web.Request, kind: str
+    ) -> None:
+        super().__init__(behaviour)
+        self.kind, self._socket, self._request = kind, socket, request
+        self._chunk: list[Samples] = []
+
+    def send_sound(self, samples: Samples, start: float) -> None:
+        self._chunk.append(samples)
+        if (count := sum(map(len, self._chunk))) >= _CHUNK:
+            event: Json = {"type": "session.output_audio.delta"}
+            event["delta"], self._chunk = encoded(np.concatenate(self._chunk)), []
+            if self.kind == "sideband":
+                end_ms = round((start + len(samples) / RATE) * 1000)
+                event |= {"start_ms": end_ms - count * 1000 // RATE, "end_ms": end_ms}
+            self.send(json.dumps(event))
+
+    async def cut(self) -> None:
+        if self._request.transport:
+            self._request.transport.abort()
+
+    async def _write(self, message: str) -> None:
+        await self._socket.send_str(message)
+
+    async def _finish(self) -> None:
+        await self._socket.close()
+
+
+class RtcWire(Wire):
+    kind = "webrtc"
+
+    def __init__(self, behaviour: Behaviour) -> None:
+        super().__init__(behaviour)
+        self.peer, self._track = Peer(loopback=True), VoiceTrack(RATE)
+        self._voice = self.peer.add_voice(self._track)
+        self._channel: RTCDataChannel | None = None
+        self._late: set[asyncio.Task[None]] = set()
+
+    async def answer(self, offer: str, on_open: Callable[[RTCDataChannel], None]) -> str:
+        def opened(channel: RTCDataChannel) -> None:
+            if channel.label == "oai-events":
+                self._channel = channel
+                on_open(channel)
+
+        self.peer.on("datachannel", opened)
+        await self.peer.setRemoteDescription(RTCSessionDescription(offer, "offer"))
+        await self.peer.setLocalDescription()
+        self._spoil(self._voice.sender.transport)
+        return self.peer.localDescription.sdp
+
+    async def listen(self, hear: Callable[[Samples, int], None]) -> None:
+        async for samples, _ in receive_voice(self._voice.receiver):
+            hear(samples, OPUS_RATE)
+
+    def send_sound(self, samples: Samples, start: float) -> None:
+        self._track.push(samples)
+
+    async def cut(self) -> None:
+        await self.peer.close()
+
+    async def _write(self, message: str) -> None:
+        if self._channel and self._channel.readyState == "open":
+            with suppress(ValueError):  # too large for a data channel
+                self._channel.send(message)
+
+    async def _finish(self) -> None:
+        for _ in range(50):  # the last events need time to cross
+            if not self._channel or self._channel.readyState != "open":
+                break
+            await asyncio.sleep(0.02)
+        await self.peer.close()
+
+    def _spoil(self, transport: Any) -> None:
+        """Lose and delay packets on their way out, as a network would."""
+        send = transport._send_rtp
+
+        async def send_late(packet: bytes, delay: float) -> None:
+            await asyncio.sleep(delay)
+            with suppress(ConnectionError):
+                await send(packet)
+
+        async def send_badly(packet: bytes) -> None:
+            if self._random.random() < self._behaviour.packet_loss:
+                return
+            if delay := self._delay():
+                self._late.add(task := asyncio.create_task(send_late(packet, delay)))
+                task.add_done_callback(self._late.discard)
+            else:
+                await send(packet)
+
+        transport._send_rtp = send_badly
+
+
+def encoded(samples: Samples) -> str:
+    return base64.b64encode(to_pcm16(samples).tobytes()).decode()

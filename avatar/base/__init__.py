@@ -1,0 +1,1 @@
+"""What every layer may use: sound, picture and text formats, signals and threads."""

@@ -1,0 +1,174 @@
+"""Sound as mono float samples: decoding PCM, resampling, and laying it on the timeline."""
+
+import math
+from collections import deque
+from typing import Any, cast
+
+import av
+import numpy as np
+from numpy.typing import NDArray
+
+from avatar.errors import AvatarError
+from avatar.events import Samples
+
+MIN_RATE, MAX_RATE = 4_000, 384_000
+MAX_CHANNELS = 64
+
+# Sound that starts this near the end of the sound before it follows on without a seam.
+SEAM_S = 0.005
+_RESAMPLED_AT_ONCE = 8192  # FFmpeg keeps several buffers of the largest size that it has met
+_NOTHING: Samples = np.zeros(0, np.float32)
+
+Audio = bytes | bytearray | memoryview | NDArray[Any]
+
+
+def check_rate(rate: int) -> None:
+    if not MIN_RATE <= rate <= MAX_RATE or rate != int(rate):
+        raise AvatarError(
+            f"A sample rate of {rate} Hz cannot be used. "
+            f"Give a whole number from {MIN_RATE} to {MAX_RATE}."
+        )
+
+
+def to_pcm16(samples: Samples) -> NDArray[np.int16]:
+    return np.clip(np.rint(samples * 32768), -32768, 32767).astype(np.int16)
+
+
+class PcmDecoder:
+    """Turns PCM16 bytes, cut anywhere, or int16 or float arrays into finite mono samples."""
+
+    def __init__(self) -> None:
+        self._partial = b""
+
+    def decode(self, audio: Audio, channels: int = 1) -> Samples:
+        if not 1 <= channels <= MAX_CHANNELS:
+            raise AvatarError(f"Audio needs 1 to {MAX_CHANNELS} channels, not {channels}.")
+        if isinstance(audio, bytes | bytearray | memoryview):
+            data = self._partial + bytes(audio)
+            whole = len(data) - len(data) % (2 * channels)
+            self._partial = data[whole:]
+            audio = np.frombuffer(data, "<i2", whole // 2)
+        if not isinstance(audio, np.ndarray) or (audio.dtype.kind != "f" and audio.dtype != "i2"):
+            raise AvatarError("Give audio as PCM16 bytes, or as an int16 or float array.")
+        if audio.ndim == 2 and audio.shape[0] > 1:
+            channels = audio.shape[1]
+        if audio.ndim > 2 or channels > MAX_CHANNELS or audio.size % channels:
+            raise AvatarError(f"Audio of shape {audio.shape} is not (samples, channels).")
+        if audio.dtype.kind == "f":
+            samples = np.nan_to_num(audio.clip(-1, 1).astype(np.float32), copy=False)
+        else:
+            samples = audio * np.float32(1 / 32768)
+        mono: Samples = samples.ravel() if channels == 1 else samples.reshape(-1, channels).mean(1)
+        return mono
+
+
+def audio_frame(samples: Samples, rate: int) -> av.AudioFrame:
+    frame = av.AudioFrame(format="flt", layout="mono", samples=len(samples))
+    frame.planes[0].update(samples.tobytes())
+    frame.sample_rate = rate
+    return frame
+
+
+def frame_samples(frame: av.AudioFrame) -> Samples:
+    """The samples of a mono float frame."""
+    return np.frombuffer(cast(bytes, frame.planes[0]), np.float32, frame.samples)
+
+
+class Resampler:
+    """A stream's change of rate. It holds back about a millisecond until `flush`.
+
+    Keep one for as long as its rates serve: only a full garbage collection frees its memory.
+    """
+
+    def __init__(self, from_rate: int, to_rate: int) -> None:
+        self.from_rate, self._to_rate = int(from_rate), int(to_rate)
+        self._taken = 0
+        self._made = 0  # below zero while the padding of the last flush is still coming out
+        self._filter = av.AudioResampler("flt", "mono", self._to_rate, threads=1)
+
+    def convert(self, samples: Samples) -> Samples:
+        if self.from_rate == self._to_rate:
+            return samples
+        pieces = [_NOTHING]
+        for start in range(0, len(samples), _RESAMPLED_AT_ONCE):
+            piece = samples[start : start + _RESAMPLED_AT_ONCE]
+            pieces += map(frame_samples, self._filter.resample(audio_frame(piece, self.from_rate)))
+        made, padding = np.concatenate(pieces), max(0, -self._made)
+        self._taken += len(samples)
+        self._made += len(made)
+        return made[padding:]
+
+    def flush(self) -> Samples:
+        """The end of this stream. What is converted next starts another."""
+        if not self._taken:
+            return _NOTHING
+        owed = round(self._taken * self._to_rate / self.from_rate) - max(0, self._made)
+        # Silence empties the filter, and lasts until a sample of each rate fall together again.
+        padding = 128 * math.ceil(self.from_rate / self._to_rate)
+        cycle = self.from_rate // math.gcd(self.from_rate, self._to_rate)
+        padding += -(self._taken + padding) % cycle
+        end = self.convert(np.zeros(padding, np.float32))[:owed]
+        self._made -= self._taken * self._to_rate // self.from_rate
+        self._taken = 0
+        return end
+
+
+class SoundQueue:
+    """Sound laid on the timeline at one rate and read in order, with silence in its gaps.
+
+    What overlaps earlier sound, or comes after its place was read, is left out.
+    """
+
+    def __init__(self, rate: int) -> None:
+        self.rate = rate
+        self.position = 0  # samples read
+        self.written = 0  # the sample at which readable sound ends
+        self.end = 0.0  # the time at which the sound that was added ends
+        self._pieces: deque[tuple[int, Samples]] = deque()
+        self._resampler = Resampler(rate, rate)
+        self._flowing = False
+
+    def add(self, samples: Samples, rate: int, at: float) -> None:
+        same_rate = rate == self._resampler.from_rate
+        if not (self._flowing and same_rate and abs(at - self.end) <= SEAM_S):
+            self._end_run()
+            if not same_rate:
+                self._resampler = Resampler(rate, self.rate)
+            self.written, self.end, self._flowing = round(at * self.rate), at, True
+        self._append(self._resampler.convert(samples))
+        self.end += len(samples) / rate
+
+    def read(self, count: int) -> Samples:
+        start, stop = self.position, self.position + count
+        if stop > self.written:
+            self._end_run()
+        block = np.zeros(count, np.float32)
+        while self._pieces and self._pieces[0][0] < stop:
+            first, piece = self._pieces[0]
+            low, high = max(first, start), min(first + len(piece), stop)
+            if low < high:
+                block[low - self.position : high - self.position] = piece[
+                    low - first : high - first
+                ]
+                start = high
+            if first + len(piece) > stop:
+                break
+            self._pieces.popleft()
+        self.position = stop
+        return block
+
+    def clear(self) -> None:
+        """Drop all that has not been read."""
+        self._end_run()
+        self._pieces.clear()
+        self.written = min(self.written, self.position)
+        self.end = self.written / self.rate
+
+    def _end_run(self) -> None:
+        self._append(self._resampler.flush())
+        self._flowing = False
+
+    def _append(self, samples: Samples) -> None:
+        if len(samples):
+            self._pieces.append((self.written, samples))
+            self.written += len(samples)

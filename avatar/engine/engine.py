@@ -1,0 +1,113 @@
+"""Sound, events and the time go in; poses come out. No I/O, no clock.
+
+Behaviour is decided on a 10 ms tick and at each event's own time, never at a frame's, so the same
+inputs and seed give the same motion at any frame rate and however the sound is cut up, as long as
+it comes in time.
+"""
+
+import heapq
+import itertools
+from collections import deque
+
+from avatar.base.audio import check_rate
+from avatar.engine.motion.animator import Animator
+from avatar.engine.reactions.answers import Reaction
+from avatar.engine.reactions.reconciler import Note, Reconciler, Verdict
+from avatar.engine.reactions.wire import Decision, Delta, read_event
+from avatar.engine.speech.envelope import HOP_S
+from avatar.engine.speech.track import DEFAULT_LIPSYNC, LIPSYNCS, Track
+from avatar.errors import AvatarError
+from avatar.events import Busy, Direction, Event, Interruption, LiveEvent, Sound
+from avatar.pose import Pose
+from avatar.vocabulary import Vocabulary
+
+MAX_JUMP_S = 3600.0
+_STEP_S = 1.0  # analysed at a time, which bounds the memory of a long jump
+_MAX_NOTES = 1024
+
+
+class Engine:
+    def __init__(
+        self,
+        vocabulary: Vocabulary,
+        *,
+        lipsync: str = DEFAULT_LIPSYNC,
+        seed: int = 0,
+        calm: bool = False,
+    ) -> None:
+        if lipsync not in LIPSYNCS:
+            raise AvatarError(f"There is no lip-sync {lipsync!r}. Choose {' or '.join(LIPSYNCS)}.")
+        self.now = 0.0
+        self.tracks: dict[Direction, Track] = {
+            "input": Track(),
+            "output": Track(LIPSYNCS[lipsync]()),
+        }
+        self._reconciler = Reconciler(vocabulary)
+        self._animator = Animator(vocabulary, seed, calm)
+        self._events: list[tuple[float, int, Delta | Decision]] = []
+        self._order = itertools.count()
+        self._ticks = 0
+        self._notes: deque[Note] = deque(maxlen=_MAX_NOTES)
+
+    def feed(self, happening: Event) -> None:
+        """What has no time of its own happens at the last pose, so the next one shows it."""
+        match happening:
+            case Sound():
+                check_rate(happening.rate)
+                self.tracks[happening.direction].add(happening)
+            case LiveEvent(payload, at):
+                if (event := read_event(payload)) is not None:
+                    entry = (max(self.now, at or 0.0), next(self._order), event)
+                    heapq.heappush(self._events, entry)
+                    self._deliver(self.now)
+            case Interruption():
+                self.tracks["output"].clear()
+                self._reconciler.interrupt(self.now)
+            case Busy(busy):
+                self._animator.turns.busy = busy
+
+    def react(self, reaction: Reaction) -> None:
+        """Show a reaction at once, as the side that has the floor."""
+        self._animator.react(self._animator.turns.floor or "output", reaction, self.now)
+
+    def pose(self, now: float) -> Pose:
+        """The face at `now`. A time before the last pose's gives that pose again."""
+        if not now - self.now <= MAX_JUMP_S:
+            raise AvatarError(
+                f"Time jumped from {self.now:g} s to {now:g} s. "
+                "Count seconds from the start of the conversation."
+            )
+        while True:
+            self._advance(max(self.now, min(now, self.now + _STEP_S)))
+            if self.now >= now:
+                return self._animator.pose(self.now, self.tracks["output"].visemes())
+
+    def take_notes(self) -> tuple[Note, ...]:
+        """The words heard and the results judged since the last call."""
+        notes = tuple(self._notes)
+        self._notes.clear()
+        return notes
+
+    def _advance(self, now: float) -> None:
+        user, agent = self.tracks["input"], self.tracks["output"]
+        user.advance(now)
+        agent.advance(now)
+        while (tick := self._ticks * HOP_S) <= now:
+            self._deliver(tick)
+            self._release(tick)
+            self._animator.tick(tick, user.voice(self._ticks), agent.voice(self._ticks))
+            self._ticks += 1
+        self._deliver(now)
+        self.now = now
+
+    def _deliver(self, until: float) -> None:
+        while self._events and self._events[0][0] <= until:
+            at, _, event = heapq.heappop(self._events)
+            self._reconciler.receive(event, at, self.tracks["output"].end)
+            self._release(at)
+
+    def _release(self, now: float) -> None:
+        for note in self._reconciler.due(now):
+            self._notes.append(note)
+            if isinstance(note, Verdict) and note.outcome == "applied":
+                self._animator.react(note.direction, note.reaction, now)

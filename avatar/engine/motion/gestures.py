@@ -1,0 +1,65 @@
+"""Movements that play once: decided gestures, and the small ones that go with talk."""
+
+import math
+from dataclasses import dataclass
+
+from avatar.engine.motion.curves import Channels, add, ease, through
+from avatar.vocabulary import NO_GESTURE, Gesture, Vocabulary
+
+_REPEAT_AFTER_S = 2.5  # results come several times a second, and say the same
+_GIVE_WAY_S = 0.4
+_EDGE_S = 0.06  # so that keys which do not start or end at zero still do not snap
+
+
+@dataclass(slots=True)
+class _Playing:
+    gesture: Gesture
+    start: float
+    size: float
+    replaced: float = math.inf
+
+
+def gesture_channels(gesture: Gesture, phase: float) -> Channels:
+    return {name: through(keys, phase) for name, keys in gesture.keys.items()}
+
+
+class Movements:
+    """Plays one movement at a time; a new one fades the last out."""
+
+    def __init__(self) -> None:
+        self._playing: list[_Playing] = []
+        self.until = 0.0
+
+    def play(self, gesture: Gesture, now: float, size: float) -> None:
+        self._playing = [p for p in self._playing if now < p.replaced + _GIVE_WAY_S]
+        for playing in self._playing:
+            playing.replaced = min(playing.replaced, now)
+        self._playing.append(_Playing(gesture, now, size))
+        self.until = now + gesture.duration_s
+
+    def add_to(self, channels: Channels, now: float) -> None:
+        for playing in self._playing:
+            elapsed, duration = now - playing.start, playing.gesture.duration_s
+            if 0 < elapsed < duration:
+                weight = ease(min(elapsed, duration - elapsed) / _EDGE_S)
+                weight *= 1 - ease((now - playing.replaced) / _GIVE_WAY_S)
+                moved = gesture_channels(playing.gesture, elapsed / duration)
+                add(channels, moved, weight * playing.size)
+
+
+class Gestures(Movements):
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        super().__init__()
+        self._gestures = vocabulary.gestures
+        self._played_at: dict[str, float] = {}
+        self._name: str | None = None
+
+    def request(self, name: str, intensity: float, now: float) -> None:
+        gesture = self._gestures[name]
+        wait = max(_REPEAT_AFTER_S, gesture.duration_s)
+        if name != NO_GESTURE and now >= self._played_at.get(name, -math.inf) + wait:
+            self._played_at[name], self._name = now, name
+            self.play(gesture, now, 0.6 + 0.45 * intensity)
+
+    def playing(self, now: float) -> str | None:
+        return self._name if now < self.until else None

@@ -1,0 +1,49 @@
+"""What a decision's answers mean in the vocabulary."""
+
+from collections.abc import Mapping
+from typing import TypedDict
+
+import numpy as np
+
+from avatar.engine.reactions.wire import Answer
+from avatar.vocabulary import QUESTIONS, Vocabulary
+
+# A rival with less than this share of the winner's probability leaves the face unmixed.
+_CLEAR_LEAD = 0.35
+_MOST_MIXED = 3
+_NO_ANSWER = Answer()
+
+
+class Reaction(TypedDict, total=False):
+    """The questions that got a usable answer."""
+
+    expression: Mapping[str, float]  # shares that sum to 1, the chosen one first
+    intensity: float
+    gesture: str
+
+
+def interpret(answers: Mapping[str, Answer], vocabulary: Vocabulary) -> Reaction:
+    reaction = Reaction()
+    expression, intensity, gesture = (answers.get(question, _NO_ANSWER) for question in QUESTIONS)
+    if expression.choice is not None and expression.choice in vocabulary.expressions:
+        reaction["expression"] = _mix(expression.choice, expression.probabilities, vocabulary)
+    if intensity.choice is not None and intensity.choice in vocabulary.intensities:
+        reaction["intensity"] = vocabulary.intensities[intensity.choice].weight
+    elif intensity.score is not None:
+        levels = sorted(level.weight for level in vocabulary.intensities.values())
+        reaction["intensity"] = float(np.interp(intensity.score, range(len(levels)), levels))
+    if gesture.choice is not None and gesture.choice in vocabulary.gestures:
+        reaction["gesture"] = gesture.choice
+    return reaction
+
+
+def _mix(choice: str, chances: Mapping[str, float], vocabulary: Vocabulary) -> dict[str, float]:
+    shares = {choice: 1.0}
+    if choice in chances:
+        rivals = [name for name in chances if name != choice and name in vocabulary.expressions]
+        for name in sorted(rivals, key=lambda name: -chances[name])[: _MOST_MIXED - 1]:
+            ratio = min(1.0, chances[name] / chances[choice])
+            if ratio > _CLEAR_LEAD:
+                shares[name] = (ratio - _CLEAR_LEAD) / (1 - _CLEAR_LEAD)
+    total = sum(shares.values())
+    return {name: share / total for name, share in shares.items()}

@@ -1,0 +1,98 @@
+"""The trained network: sound in, the chances of each viseme around the present out.
+
+It steps every second hop. Two LSTM layers follow a dense layer over the last four spectra.
+"""
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from avatar.engine.speech.envelope import HOP
+from avatar.engine.speech.features import BANDS, WINDOW, band_power, compress
+from avatar.pose import VISEMES
+from avatar.resources import asset
+
+Floats = NDArray[np.float32]
+
+STEP_HOPS = 2
+CONTEXT_HOPS = 4
+# The hops that one step speaks of, counted from the newest. The last few are forecasts.
+OFFSETS = range(-9, 3)
+WEIGHTS = "lipsync/visemes-v1.npz"
+
+
+class _Weights(NamedTuple):
+    """Each matrix's last row is its bias."""
+
+    dense: Floats
+    lower: Floats
+    upper: Floats
+    heads: Floats
+
+
+@cache
+def _weights() -> _Weights:
+    with np.load(asset(WEIGHTS)) as file:
+        return _Weights(*(file[name].astype(np.float32) for name in _Weights._fields))
+
+
+class _Lstm:
+    def __init__(self, weights: Floats) -> None:
+        size = weights.shape[1] // 4
+        self._weights = weights
+        self._both = np.zeros(len(weights), np.float32)
+        self._both[-1] = 1
+        self.input = self._both[: -size - 1]
+        self.output = self._both[-size - 1 : -1]
+        self.output_and_one = self._both[-size - 1 :]
+        self._cell = np.zeros(size, np.float32)
+        self._gates = np.zeros(4 * size, np.float32)
+        self._sigmoids = self._gates[: 3 * size]
+        self._admit, self._keep, self._show, self._news = self._gates.reshape(4, size)
+
+    def step(self) -> None:
+        # One tanh serves all four gates: sigmoid(x) = (1 + tanh(x / 2)) / 2, and the stored
+        # weights hold the inner half.
+        np.tanh(self._both.dot(self._weights, self._gates), self._gates)
+        self._sigmoids += _ONE
+        self._sigmoids *= _HALF
+        self._cell *= self._keep
+        self._news *= self._admit
+        self._cell += self._news
+        np.tanh(self._cell, self.output)
+        self.output *= self._show
+
+
+# Arrays, since numpy spends longer converting a Python number than working on so few values.
+_ZERO, _HALF, _ONE = (np.array(value, np.float32) for value in (0, 0.5, 1))
+_ROW_SUM = np.ones((len(VISEMES), len(VISEMES)), np.float32)
+
+
+class VisemeNetwork:
+    """One stream's memory. All streams share the weights."""
+
+    def __init__(self) -> None:
+        self._dense, lower, upper, self._heads = _weights()
+        self._lower, self._upper = _Lstm(lower), _Lstm(upper)
+        self._sound = np.zeros(WINDOW + (STEP_HOPS - 1) * HOP, np.float32)
+        self._windows = np.lib.stride_tricks.sliding_window_view(self._sound, WINDOW)[::HOP]
+        self._context = compress(np.zeros(CONTEXT_HOPS * BANDS + 1, np.float32))
+        self._context[-1] = 1
+
+    def step(self, samples: Floats) -> Floats:
+        """For the next STEP_HOPS hops of sound, a row of viseme chances for each of OFFSETS."""
+        fresh = STEP_HOPS * BANDS
+        self._sound[: -len(samples)] = self._sound[len(samples) :]
+        self._sound[-len(samples) :] = samples
+        self._context[: -fresh - 1] = self._context[fresh:-1]
+        self._context[-fresh - 1 : -1] = compress(band_power(self._windows)).ravel()
+
+        np.maximum(self._context.dot(self._dense), _ZERO, out=self._lower.input)
+        self._lower.step()
+        self._upper.input[:] = self._lower.output
+        self._upper.step()
+        odds: Floats = np.exp(self._upper.output_and_one.dot(self._heads)).reshape(len(OFFSETS), -1)
+        odds /= odds.dot(_ROW_SUM)
+        return odds

@@ -1,0 +1,48 @@
+import numpy as np
+import pytest
+
+from avatar.devices.base import RATE
+from avatar.events import Busy, Sound
+from avatar.sources import Source
+from avatar.sources.card import OwnVoice, Playback
+from avatar.sources.script import Script
+from tests.conversation import speech
+from tests.devices.room import Room
+
+
+def test_a_script_is_heard_whole_though_the_main_thread_is_held_up():
+    agent, user, room = speech(2), speech(2, voice="user"), Room()
+    tracks = [[Sound("output", agent, RATE, 0.0)], [Sound("input", user, RATE, 2.0)]]
+    with Playback(Script(tracks), room.card) as playback:
+        room.run(2.5)
+        assert [sound.at for sound in playback.take(playback.now())] == [0, 2]
+        room.run(2)
+    assert np.array_equal(room.played()[: 4 * RATE], np.concatenate([agent, user]))
+    assert 4 < playback.ended_at < 4.5
+
+
+def test_what_has_no_time_of_its_own_is_not_given_early():
+    class Later(Source):
+        given = False
+
+        def take(self, until):
+            if until > 1 and not self.given:
+                self.given = True
+                yield Busy(True)
+
+    with Playback(Later(), Room().card) as playback:
+        assert list(playback.take(0.95)) == []
+        assert list(playback.take(1.05)) == [Busy(True)]
+
+
+@pytest.mark.parametrize("steps_per_frame", [1, 2, 7])
+def test_your_own_voice_is_the_faces_with_no_gap_and_little_delay(steps_per_frame):
+    room, sounds = Room(listen=True, cancel_echo=False), []
+    with OwnVoice(room.card) as voice:
+        room.run(0.2)
+        for _ in range(50):
+            room.run(0.02 * steps_per_frame)
+            sounds += voice.take(voice.now())
+            assert 0 < sounds[-1].at + 0.02 - voice.now() < 0.1
+    assert {sound.direction for sound in sounds} == {"output"}
+    assert np.diff([sound.at for sound in sounds]) == pytest.approx(0.02)
