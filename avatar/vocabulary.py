@@ -18,14 +18,12 @@ NO_GESTURE = "none"
 POSE_CHANNELS = ("yaw", "pitch", "roll", "gaze_yaw", "gaze_pitch", "lean", "shrug", "sway")
 MAX_CHOICES = 255  # the Decisions API's limit
 
-_SUBJECTS = {
-    "input": "You are the face of the agent, listening. React to what the user has just said",
-    "output": "You are the face of the agent, speaking. Fit the agent's own latest words",
-}
+# Every word of a call is billed for these again, so they are as short as stays clear.
+_SUBJECTS = {"input": "on hearing the user's", "output": "while saying its"}
 QUESTIONS = {
-    "expression": "which expression is right? If unsure, neutral.",
-    "intensity": "how strongly should the face show it?",
-    "gesture": "which gesture, if any, is right at this moment?",
+    "expression": "facial expression",
+    "intensity": "strength of feeling",
+    "gesture": "gesture",
 }
 
 
@@ -50,12 +48,12 @@ class _Table(BaseModel):
 
 
 class Intensity(_Table):
-    description: str
+    description: str = ""
     weight: _Weight
 
 
 class Expression(_Table):
-    description: str
+    description: str = ""
     onset_s: _Seconds = 0.3
     hold_s: _Seconds = 3.5
     shapes: Annotated[dict[str, _Weight], _only(BLENDSHAPES)] = {}
@@ -63,7 +61,7 @@ class Expression(_Table):
 
 
 class Gesture(_Table):
-    description: str
+    description: str = ""
     duration_s: _Seconds = 1.0
     keys: Annotated[
         dict[str, Annotated[list[_Amount], Field(min_length=2)]], _only(POSE_CHANNELS + BLENDSHAPES)
@@ -101,10 +99,10 @@ class Vocabulary(_Table):
             {
                 "type": "choice",
                 "name": name,
-                "instructions": f"{_SUBJECTS[direction]}: {question}",
+                "instructions": f"Assistant's {question} {_SUBJECTS[direction]} last words?",
                 "choices": [
-                    {"value": value, "description": entry.description}
-                    for value, entry in self.choices(name).items()
+                    {"value": value} | ({"description": e.description} if e.description else {})
+                    for value, e in self.choices(name).items()
                 ],
             }
             for name, question in QUESTIONS.items()
