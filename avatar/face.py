@@ -11,7 +11,8 @@ from typing import Any, Self, get_args
 import numpy as np
 from pydantic import BaseModel
 
-from avatar.base.audio import Audio, PcmDecoder, SoundQueue, check_rate
+from avatar.base.audio import SoundQueue, check_rate
+from avatar.base.pcm import Audio, PcmDecoder
 from avatar.base.picture import as_colour, check_size, frame_rate
 from avatar.deciders import DeciderName, open_decider
 from avatar.engine.engine import Engine
@@ -142,6 +143,7 @@ class Face:
     def flush(self) -> None:
         """Say that the agent's sound ends here for now, so that the mouth closes right on time."""
         self._engine.tracks["output"].flush()
+        self._decoders["output"].reset()
 
     def interrupt(self) -> None:
         """Drop the agent's unheard sound, and the reactions to its unheard words."""
@@ -160,7 +162,7 @@ class Face:
             case _:
                 if isinstance(happening, Interruption):
                     self._audio["output"].clear()
-                    self._decoders["output"] = PcmDecoder()
+                    self._decoders["output"].reset()
                 self._engine.feed(happening)
 
     def frame(self, at: float | None = None) -> Frame:
@@ -185,7 +187,10 @@ class Face:
         self, chunks: Iterable[Audio] | bytes, rate: int, channels: int = 1
     ) -> Iterator[Frame]:
         """Frames for a stream of the agent's sound, each as soon as its sound has come."""
-        for chunk in [chunks] if isinstance(chunks, bytes | np.ndarray) else chunks:
+        self._decoders["output"].reset()
+        for chunk in (
+            [chunks] if isinstance(chunks, (bytes, bytearray, memoryview, np.ndarray)) else chunks
+        ):
             self.speak(chunk, rate, channels)
             while self.next_time + self._period + LOOKAHEAD_S <= self.speaks_until:
                 yield self.frame()

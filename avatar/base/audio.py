@@ -1,8 +1,8 @@
-"""Sound as mono float samples: decoding PCM, resampling, and laying it on the timeline."""
+"""Sound as mono float samples: resampling, and laying it on the timeline."""
 
 import math
 from collections import deque
-from typing import Any, cast
+from typing import cast
 
 import av
 import numpy as np
@@ -12,14 +12,11 @@ from avatar.errors import AvatarError
 from avatar.events import Samples
 
 MIN_RATE, MAX_RATE = 4_000, 384_000
-MAX_CHANNELS = 64
 
 # Sound that starts this near the end of the sound before it follows on without a seam.
 SEAM_S = 0.005
 _RESAMPLED_AT_ONCE = 8192  # FFmpeg keeps several buffers of the largest size that it has met
 _NOTHING: Samples = np.zeros(0, np.float32)
-
-Audio = bytes | bytearray | memoryview | NDArray[Any]
 
 
 def check_rate(rate: int) -> None:
@@ -32,34 +29,6 @@ def check_rate(rate: int) -> None:
 
 def to_pcm16(samples: Samples) -> NDArray[np.int16]:
     return np.clip(np.rint(samples * 32768), -32768, 32767).astype(np.int16)
-
-
-class PcmDecoder:
-    """Turns PCM16 bytes, cut anywhere, or int16 or float arrays into finite mono samples."""
-
-    def __init__(self) -> None:
-        self._partial = b""
-
-    def decode(self, audio: Audio, channels: int = 1) -> Samples:
-        if not 1 <= channels <= MAX_CHANNELS:
-            raise AvatarError(f"Audio needs 1 to {MAX_CHANNELS} channels, not {channels}.")
-        if isinstance(audio, bytes | bytearray | memoryview):
-            data = self._partial + bytes(audio)
-            whole = len(data) - len(data) % (2 * channels)
-            self._partial = data[whole:]
-            audio = np.frombuffer(data, "<i2", whole // 2)
-        if not isinstance(audio, np.ndarray) or (audio.dtype.kind != "f" and audio.dtype != "i2"):
-            raise AvatarError("Give audio as PCM16 bytes, or as an int16 or float array.")
-        if audio.ndim == 2 and audio.shape[0] > 1:
-            channels = audio.shape[1]
-        if audio.ndim > 2 or channels > MAX_CHANNELS or audio.size % channels:
-            raise AvatarError(f"Audio of shape {audio.shape} is not (samples, channels).")
-        if audio.dtype.kind == "f":
-            samples = np.nan_to_num(audio.clip(-1, 1).astype(np.float32), copy=False)
-        else:
-            samples = audio * np.float32(1 / 32768)
-        mono: Samples = samples.ravel() if channels == 1 else samples.reshape(-1, channels).mean(1)
-        return mono
 
 
 def audio_frame(samples: Samples, rate: int) -> av.AudioFrame:

@@ -17,7 +17,8 @@ from livekit.agents.voice.avatar import (
 )
 from livekit.agents.voice.io import AudioInput, TextOutput
 
-from avatar.base.audio import PcmDecoder, Resampler, to_pcm16
+from avatar.base.audio import Resampler, to_pcm16
+from avatar.base.pcm import PcmDecoder
 from avatar.events import Samples
 from avatar.face import Face
 from avatar.integrations.interim import InterimTranscripts

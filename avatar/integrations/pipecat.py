@@ -38,7 +38,7 @@ from pipecat.observers.base_observer import BaseObserver, FramePushed
 from pipecat.processors.frame_processor import FrameDirection, FrameProcessor
 from pipecat.transports.base_output import BaseOutputTransport
 
-from avatar.base.audio import PcmDecoder
+from avatar.base.pcm import PcmDecoder
 from avatar.events import Sound
 from avatar.face import CLOSING_S, Face
 from avatar.integrations.interim import InterimTranscripts

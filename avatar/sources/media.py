@@ -9,7 +9,8 @@ from pathlib import Path
 import av
 import numpy as np
 
-from avatar.base.audio import PcmDecoder, audio_frame, check_rate
+from avatar.base.audio import audio_frame, check_rate
+from avatar.base.pcm import PcmDecoder
 from avatar.errors import AvatarError
 from avatar.events import Direction, Samples, Sound
 

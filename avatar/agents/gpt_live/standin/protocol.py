@@ -18,7 +18,8 @@ from avatar.agents.gpt_live.standin.schema import (
     check_event,
 )
 from avatar.agents.gpt_live.standin.wires import Wire, encoded
-from avatar.base.audio import PcmDecoder, Resampler
+from avatar.base.audio import Resampler
+from avatar.base.pcm import PcmDecoder
 from avatar.events import Samples
 
 MAX_KEPT = 10_000  # events in each direction
