@@ -36,12 +36,12 @@ def _play(rig, first, count):
 def _rasteriser():
     from moderngl import Context, Framebuffer, VertexArray
 
-    from avatar.rigs.model.render.context import Graphics
+    from avatar.rigs.gl.context import GLContext
 
     return [
         (Framebuffer, "clear"),
         (VertexArray, "render"),
-        (Graphics, "finish"),
+        (GLContext, "finish"),
         (Context, "copy_framebuffer"),
         (Framebuffer, "read_into"),
     ]

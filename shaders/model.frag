@@ -1,6 +1,6 @@
 // Every material, under a portrait studio's lights. The lens is long, so the view is along Z.
 // Light is added in sRGB squared: close to linear, exact for unlit colours, and free of pow().
-// The defines are made in avatar/rigs/model/render/brush.py.
+// The defines are made in avatar/rigs/model/render/shader.py.
 #define LOOK_UP(map, window, uv) texture(map, (uv) * window.xy + window.zw)
 #define PLACED(transform, uv) (transform * vec3(uv, 1.0)).xy
 

@@ -1,5 +1,5 @@
 // Vertices arrive already morphed and skinned, in world space.
-// The defines are made in avatar/rigs/model/render/brush.py.
+// The defines are made in avatar/rigs/model/render/shader.py.
 uniform mat4 to_clip;
 
 invariant gl_Position;  // a fringe must land exactly on its mask

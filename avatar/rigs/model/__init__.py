@@ -9,15 +9,15 @@ from pathlib import Path
 from avatar.errors import AvatarError
 from avatar.pose import Pose
 from avatar.rigs import Framing, Pixels, Size
+from avatar.rigs.gl import GL_THREAD
 from avatar.rigs.model.camera import aim
 from avatar.rigs.model.limits import refusing
 from avatar.rigs.model.mapping import mapping_path
 from avatar.rigs.model.model import Model, load_model
-from avatar.rigs.model.render.canvas import Canvas
-from avatar.rigs.model.render.painter import Painter
-from avatar.rigs.model.render.quality import Governor
+from avatar.rigs.model.render.quality import AdaptiveQuality
+from avatar.rigs.model.render.renderer import Renderer
 from avatar.rigs.model.render.scene import Scene
-from avatar.rigs.model.render.studio import STUDIO
+from avatar.rigs.model.render.target import RenderTarget
 from avatar.rigs.model.render.textures import Textures
 
 _BACKGROUND = (206, 217, 230, 255)
@@ -25,53 +25,53 @@ _CLOSED = "This face is closed. Use a frame's pixels before closing it."
 
 
 class ModelRig:
-    """It loads and poses on the caller's thread, which may be any, and draws on the studio's."""
+    """It loads and poses on the caller's thread, which may be any, and draws on the GL thread."""
 
     def __init__(self, path: Path, framing: Framing) -> None:
         self._path, self._framing = path, framing
         self._textures: Textures = {}
-        self._painter: Painter | None = None
-        STUDIO.start()  # while the file is read
+        self._renderer: Renderer | None = None
+        GL_THREAD.start()  # while the file is read
         self._model = load_model(path)
         self._standing = self._model.standing()
         self._frame(framing.size)
-        if framing.frame_budget_s:  # shaders compile on first use, which must not be on air
+        if framing.frame_budget_s:  # shaders compile on first use, too slowly for a live frame
             self.draw(Pose(t=-1.0))
         _report_missing(self._model, path)
         _return_freed_memory()
 
     def draw(self, pose: Pose) -> Pixels:
-        if (painter := self._painter) is None:
+        if (renderer := self._renderer) is None:
             raise AvatarError(_CLOSED)
         started, model = time.perf_counter(), self._model  # a wait for other rigs counts too
         look = model.face.look(pose)
         moves = model.springs.swing(model.posture.moves(look.head, pose.body, look.turns), pose.t)
-        pixels = STUDIO.run(painter.paint, moves, look, pose.t, self._governor.quality)
-        self._governor.record(time.perf_counter() - started)
+        pixels = GL_THREAD.run(renderer.render, moves, look, pose.t, self._adaptive.quality)
+        self._adaptive.record(time.perf_counter() - started)
         return pixels
 
     def resize(self, size: Size) -> None:
-        if self._painter is None:
+        if self._renderer is None:
             raise AvatarError(_CLOSED)
         self._frame(size)
 
     def close(self) -> None:
-        if self._painter is not None:
-            self._painter, self._textures = None, {}
-            STUDIO.collect()
+        if self._renderer is not None:
+            self._renderer, self._textures = None, {}
+            GL_THREAD.collect()
             _return_freed_memory()
 
     def _frame(self, size: Size) -> None:
         camera = aim(self._model, self._standing, self._framing.view, size)
         with refusing(self._path):
             scene = Scene(self._model, camera, self._standing, self._textures)
-        STUDIO.run(self._show, scene)
+        GL_THREAD.run(self._upload, scene)
 
-    def _show(self, scene: Scene) -> None:
-        graphics, size = STUDIO.graphics, scene.camera.size
-        canvas = Canvas(graphics, size, self._framing.background or _BACKGROUND)
-        self._painter, self._textures = Painter(graphics, scene, canvas), scene.textures
-        self._governor = Governor(self._framing.frame_budget_s, size)
+    def _upload(self, scene: Scene) -> None:
+        context, size = GL_THREAD.context, scene.camera.size
+        target = RenderTarget(context, size, self._framing.background or _BACKGROUND)
+        self._renderer, self._textures = Renderer(context, scene, target), scene.textures
+        self._adaptive = AdaptiveQuality(self._framing.frame_budget_s, size)
         self._model.springs.watch(scene.nodes)
 
 

@@ -7,7 +7,7 @@ import pytest
 from avatar.errors import AvatarError
 from avatar.pose import Pose
 from avatar.rigs import Framing, load_rig
-from avatar.rigs.model.render.studio import STUDIO
+from avatar.rigs.gl import GL_THREAD
 
 GREY = (90, 90, 90, 255)
 
@@ -17,7 +17,7 @@ def opengl():
     """Linux always has Mesa to hand, so there a failure to start is a failure."""
     if sys.platform != "linux" or not importlib.util.find_spec("moderngl"):
         try:
-            STUDIO.start().result()
+            GL_THREAD.start().result()
         except AvatarError as error:
             pytest.skip(str(error))
 

@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 from avatar.pose import Pose
-from avatar.rigs.model.render.studio import STUDIO
+from avatar.rigs.gl import GL_THREAD
 from tests.rigs.model.conftest import GREY
 from tests.rigs.model.gltf_builder import UVS, Builder, quad
 
@@ -24,7 +24,7 @@ def driver(request, monkeypatch, opengl):
         "samples": 0 if software else 4,
         "_samplers": {},
     }.items():
-        monkeypatch.setattr(STUDIO.graphics, name, value)
+        monkeypatch.setattr(GL_THREAD.context, name, value)
 
 
 def card(builder, material, **attributes):

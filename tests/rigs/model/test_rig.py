@@ -13,9 +13,9 @@ from avatar.cli import cli
 from avatar.errors import AvatarError
 from avatar.pose import Head, Pose
 from avatar.rigs import Framing, load_rig
+from avatar.rigs.gl import GL_THREAD
 from avatar.rigs.model import check
-from avatar.rigs.model.render.quality import Governor
-from avatar.rigs.model.render.studio import STUDIO
+from avatar.rigs.model.render.quality import AdaptiveQuality
 from tests.rigs.model.figures import centre, doll, vrm0, vrm1
 from tests.rigs.model.gltf_builder import Builder
 
@@ -107,6 +107,39 @@ def test_a_face_can_be_closed_as_python_exits(save):
     assert b"Traceback" not in run.stderr and run.returncode == 0
 
 
+FORKING = """
+import os, signal, sys
+from avatar import AvatarError, Pose
+from avatar.rigs import Framing, load_rig
+
+def load():
+    return load_rig(sys.argv[1], Framing((64, 64)))
+
+def in_child(work):
+    if os.fork() == 0:
+        signal.alarm(60)
+        try:
+            work()
+            print("worked", flush=True)
+        except AvatarError as error:
+            print("spawn" in str(error), flush=True)
+        os._exit(0)
+    os.wait()
+
+import avatar.rigs.model
+in_child(lambda: load().draw(Pose()))
+rig = load()
+for work in (load, lambda: rig.draw(Pose()), rig.close):
+    in_child(work)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks by default")
+def test_a_fork_works_before_opengl_starts_and_is_refused_after(opengl, save):
+    run = subprocess.run([sys.executable, "-c", FORKING, save(doll())], capture_output=True)
+    assert run.stdout.split() == [b"worked", b"True", b"True", b"worked"], run.stderr
+
+
 def test_a_closed_rig_gives_its_memory_back(open_rig, save):
     path, used = save(doll()), []
     for _ in range(6):
@@ -125,32 +158,32 @@ def test_over_budget_the_same_picture_is_drawn_more_coarsely(drawer):
     assert centre(last, "skin") == pytest.approx(centre(first, "skin"), abs=1.5)
 
 
-def scales(governor, cost_s, frames):
+def scales(adaptive, cost_s, frames):
     """`cost_s` is that of a frame at full size."""
     seen = []
     for _ in range(frames):
-        seen.append(governor.quality.scale)
-        governor.record(cost_s * seen[-1] ** 2)
+        seen.append(adaptive.quality.scale)
+        adaptive.record(cost_s * seen[-1] ** 2)
     return seen
 
 
 def test_quality_falls_until_frames_fit_and_returns_when_there_is_time():
-    governor = Governor(FRAME_S, (720, 720))
-    loaded = scales(governor, 0.06, 600)
+    adaptive = AdaptiveQuality(FRAME_S, (720, 720))
+    loaded = scales(adaptive, 0.06, 600)
     assert set(loaded[20:]) == {0.55}
-    assert scales(governor, 0.005, 600)[-1] == 1
+    assert scales(adaptive, 0.005, 600)[-1] == 1
 
 
 def test_quality_falls_only_one_step_for_the_sake_of_60_frames_a_second():
-    assert set(scales(Governor(1 / 60, (720, 720)), 0.04, 600)[20:]) == {0.75}
+    assert set(scales(AdaptiveQuality(1 / 60, (720, 720)), 0.04, 600)[20:]) == {0.75}
 
 
 def test_quality_ignores_a_hiccup_and_never_falls_offline():
-    governor = Governor(FRAME_S, (720, 720))
+    adaptive = AdaptiveQuality(FRAME_S, (720, 720))
     assert set(
-        scales(governor, 0.01, 20) + scales(governor, 0.5, 2) + scales(governor, 0.01, 20)
+        scales(adaptive, 0.01, 20) + scales(adaptive, 0.5, 2) + scales(adaptive, 0.01, 20)
     ) == {1}
-    assert set(scales(Governor(None, (720, 720)), 5, 50)) == {1}
+    assert set(scales(AdaptiveQuality(None, (720, 720)), 5, 50)) == {1}
 
 
 def test_without_opengl_the_message_says_what_to_install(monkeypatch, save, caplog):
@@ -159,11 +192,11 @@ def test_without_opengl_the_message_says_what_to_install(monkeypatch, save, capl
 
     path = save(doll())
     monkeypatch.setattr(pytest.importorskip("moderngl"), "create_context", fail)
-    monkeypatch.setattr(STUDIO, "_graphics", None)
+    monkeypatch.setattr(GL_THREAD, "_context", None)
     with pytest.raises(AvatarError, match=r"apt install libegl1|graphics driver"):
         load_rig(path, Framing())
     monkeypatch.setitem(sys.modules, "moderngl", None)
-    monkeypatch.setattr(STUDIO, "_graphics", None)
+    monkeypatch.setattr(GL_THREAD, "_context", None)
     with pytest.raises(AvatarError, match="pip install moderngl"):
         load_rig(path, Framing())
     assert inspect(path).exit_code == 0

@@ -9,7 +9,7 @@ from avatar.rigs.maths import TINY, Array
 from avatar.rigs.model.camera import Camera
 from avatar.rigs.model.material import Material, Picture
 from avatar.rigs.model.model import Model
-from avatar.rigs.model.render.images import Need
+from avatar.rigs.model.render.images import Footprint
 from avatar.rigs.model.render.textures import Textures
 
 Groups = dict[int | None, Array]  # triangles by material
@@ -37,19 +37,19 @@ def in_frame(model: Model, camera: Camera, standing: Array) -> Groups:
     return {material: np.concatenate(lists) for material, lists in found.items()}
 
 
-def texture_needs(model: Model, groups: Groups, pixels: Array) -> dict[Picture, Need]:
+def texture_footprints(model: Model, groups: Groups, pixels: Array) -> dict[Picture, Footprint]:
     """`pixels` are the vertices' positions at the scale of the screen."""
-    needs: dict[Picture, Need] = {}
-    whole = Need(_MATCAP_SPAN, np.zeros(2), np.ones(2))
+    uses: dict[Picture, Footprint] = {}
+    whole = Footprint(_MATCAP_SPAN, np.zeros(2), np.ones(2))
     for index, triangles in groups.items():
         material, (a, b, c) = model.materials[index], pixels[triangles.T]
         areas = np.linalg.norm(np.cross(b - a, c - a), axis=1)
         for name, texture in material.textures.items():
             uvs = texture.placement.apply(model.mesh.uvs[triangles.T])
-            need = Need(_span(areas, uvs), uvs.min((0, 1)), uvs.max((0, 1)))
-            need = whole if name == "matcap" else need.joined(whole) if material.animated else need
-            needs[texture.picture] = need.joined(needs.get(texture.picture, need))
-    return needs
+            use = Footprint(_span(areas, uvs), uvs.min((0, 1)), uvs.max((0, 1)))
+            use = whole if name == "matcap" else use.joined(whole) if material.animated else use
+            uses[texture.picture] = use.joined(uses.get(texture.picture, use))
+    return uses
 
 
 def _span(areas: Array, uvs: Array) -> float:
@@ -105,4 +105,4 @@ def _alpha_extremes(
     if (base := material.textures.get("base")) is None:
         return everything & (factor >= solid), everything & (factor < empty)
     uvs = base.placement.apply(model.mesh.uvs[triangles])
-    return textures[base.picture].survey.alpha_beyond(solid / factor, empty / factor, uvs)
+    return textures[base.picture].info.alpha_beyond(solid / factor, empty / factor, uvs)

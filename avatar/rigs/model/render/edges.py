@@ -11,7 +11,7 @@ from avatar.rigs.maths import Array
 from avatar.rigs.model.camera import Camera
 
 # In pixels: an edge is brought this far forward, or the surface that it bounds would hide it.
-_LIFT = 12
+_DEPTH_BIAS = 12
 
 
 class Edges:
@@ -40,5 +40,5 @@ class Edges:
             ends = self._ends[(turning | (self._seams & ~one)) & self._outlined]
             hull = points.take(ends, axis=1)
             places = np.hstack([places, hull[:3] + hull[3:] * self._widths[ends]])
-        depths = camera.depth(places[2] + _LIFT / camera.pixels_per_unit)
+        depths = camera.depth(places[2] + _DEPTH_BIAS / camera.pixels_per_unit)
         return np.stack([*camera.project(*places), depths], axis=-1)

@@ -8,39 +8,37 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image
 
-from avatar.rigs import Size
+from avatar.rigs.gl.context import Levels
 from avatar.rigs.maths import Array
 from avatar.rigs.model.material import IMAGE_FAULTS, Picture
-
-Levels = list[tuple[Size, bytes]]
 
 _GRID = 256
 _PADDING = 16  # texels round a crop, so that its mipmaps blend the right neighbours
 _NOISE = 3  # what JPEG leaves in a flat colour
 
 
-class Need(NamedTuple):
+class Footprint(NamedTuple):
     span: float  # the pixels on screen that the picture's side would cover
     low: Array  # the corners of the coordinates that are used
     high: Array
 
-    def joined(self, other: "Need") -> "Need":
+    def joined(self, other: "Footprint") -> "Footprint":
         low, high = np.minimum(self.low, other.low), np.maximum(self.high, other.high)
-        return Need(max(self.span, other.span), low, high)
+        return Footprint(max(self.span, other.span), low, high)
 
 
-class Cut(NamedTuple):
+class Crop(NamedTuple):
     """A crop of a picture, in its texels, and the factor that it is shrunk by."""
 
     box: tuple[int, int, int, int]
     shrink: int
 
     @classmethod
-    def plan(cls, size: tuple[int, int], need: Need) -> "Cut":
-        shrink = 2 ** round(math.log2(max(math.sqrt(math.prod(size)) / max(need.span, 32), 1)))
-        step, wraps = _PADDING * shrink, (need.low < -0.001) | (need.high > 1.001)
-        left, top = np.where(wraps, 0, (need.low * size // step - 1) * step).clip(0)
-        right, bottom = np.where(wraps, size, (need.high * size // step + 2) * step).clip(1, size)
+    def plan(cls, size: tuple[int, int], use: Footprint) -> "Crop":
+        shrink = 2 ** round(math.log2(max(math.sqrt(math.prod(size)) / max(use.span, 32), 1)))
+        step, wraps = _PADDING * shrink, (use.low < -0.001) | (use.high > 1.001)
+        left, top = np.where(wraps, 0, (use.low * size // step - 1) * step).clip(0)
+        right, bottom = np.where(wraps, size, (use.high * size // step + 2) * step).clip(1, size)
         return cls((int(left), int(top), int(right), int(bottom)), shrink)
 
     @property
@@ -48,16 +46,16 @@ class Cut(NamedTuple):
         left, top, right, bottom = self.box
         return math.ceil((right - left) / self.shrink), math.ceil((bottom - top) / self.shrink)
 
-    def serves(self, other: "Cut") -> bool:
+    def covers(self, other: "Crop") -> bool:
         outward = np.subtract(self.box, other.box) * (-1, -1, 1, 1)
         return self.shrink <= other.shrink and bool((outward >= 0).all())
 
 
 @dataclass
-class Survey:
+class TextureInfo:
     """What is kept of a picture once OpenGL has its pixels."""
 
-    cut: Cut
+    crop: Crop
     window: tuple[float, ...]  # the scale and offset from its coordinates to the crop's
     flat: tuple[float, ...] | None  # its one colour, which needs no texture
     alphas: Array  # the least and the most in each cell of a grid
@@ -88,22 +86,22 @@ class Survey:
         return np.asarray(uvs * self.window[:2] + self.window[2:])
 
 
-def decode(picture: Picture, cut: Cut) -> tuple[Levels, Survey]:
-    """The RGBA pixels of the cut, with its mipmaps. A flat colour has none."""
-    (width, height), (left, top, right, bottom) = picture.header.size, cut.box
+def decode(picture: Picture, crop: Crop) -> tuple[Levels, TextureInfo]:
+    """The RGBA pixels of the crop, with its mipmaps. A flat colour has none."""
+    (width, height), (left, top, right, bottom) = picture.header.size, crop.box
     try:
         # Band by band, since alpha may be anything where a material ignores it.
-        bands = [band.reduce(cut.shrink, cut.box) for band in _bands(picture)]
+        bands = [band.reduce(crop.shrink, crop.box) for band in _bands(picture)]
     except IMAGE_FAULTS as error:
         raise picture.damaged() from error
     if len(bands) == 3:
-        bands.append(Image.new("L", cut.size, 255))
+        bands.append(Image.new("L", crop.size, 255))
     ranges = [(int(values.min()), int(values.max())) for values in map(np.asarray, bands)]
     flat = all(high - low <= _NOISE for low, high in ranges)
-    grid = min(cut.size[0], _GRID), min(cut.size[1], _GRID)
+    grid = min(crop.size[0], _GRID), min(crop.size[1], _GRID)
     wide, tall = right - left, bottom - top
-    survey = Survey(
-        cut,
+    info = TextureInfo(
+        crop,
         (width / wide, height / tall, -left / wide, -top / tall),
         tuple((low + high) / 510 for low, high in ranges) if flat else None,
         _extremes(np.asarray(bands[3]), grid if ranges[3][0] < 255 else (1, 1)),
@@ -111,7 +109,7 @@ def decode(picture: Picture, cut: Cut) -> tuple[Levels, Survey]:
     )
     image = Image.merge("RGBa", bands)  # a mode in which Pillow leaves alpha out of shrinking
     del bands
-    return [] if flat else _mipmaps(image), survey
+    return [] if flat else _mipmaps(image), info
 
 
 def _bands(picture: Picture) -> Iterable[Image.Image]:

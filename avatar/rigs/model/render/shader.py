@@ -4,15 +4,15 @@ from typing import Any, Literal
 
 import numpy as np
 
+from avatar.rigs.gl.context import GLContext
 from avatar.rigs.maths import Array
 from avatar.rigs.model.face.controls import UV_CHANGE
 from avatar.rigs.model.material import Material, Numbers, Placement
-from avatar.rigs.model.render.context import Graphics
 from avatar.rigs.model.render.textures import Textures
 
 _WHITE, _BLACK = (1.0, 1.0, 1.0, 1.0), (0.0, 0.0, 0.0, 1.0)
 # Each texture that the shaders know, and its colour where a material has none.
-_ABSENT = dict.fromkeys(
+_DEFAULT_MAPS = dict.fromkeys(
     ("base", "emissive", "metal", "occlusion", "shade", "rim", "scroll"), _WHITE
 ) | {"normal": _WHITE, "shift": _BLACK, "matcap": _BLACK}
 _OF_OUTLINES = ("base", "shade")
@@ -20,10 +20,10 @@ _OF_OUTLINES = ("base", "shade")
 Layer = Literal["OPAQUE", "MASK", "FRINGE", "BLEND"]
 
 
-class Brush:
+class MaterialShader:
     def __init__(
         self,
-        graphics: Graphics,
+        context: GLContext,
         textures: Textures,
         material: Material,
         layer: Layer,
@@ -32,7 +32,7 @@ class Brush:
         coloured: bool,
     ) -> None:
         self.material, self.layer, self.outline = material, layer, outline
-        self._graphics = graphics
+        self._context = context
         self.blended = layer in ("FRINGE", "BLEND")
         self._values: dict[str, Numbers] = dict(material.factors)
         self._bound: list[tuple[Any, Any]] = []
@@ -40,15 +40,15 @@ class Brush:
         switches = {
             material.shading.upper(): True,
             layer: True,
-            "SAMPLED": graphics.samples > 0,
+            "SAMPLED": context.samples > 0,
             "COLOURED": coloured and material.shading != "toon",
             "SCROLLS": any(material.factors.get("uv_speed", ())),
             "OUTLINE": outline,
         }
         defines = {name: "1" for name, on in switches.items() if on}
-        for name in _ABSENT:
+        for name in _DEFAULT_MAPS:
             defines |= self._map(name, textures)
-        self.program = graphics.program("model", defines)
+        self.program = context.program("model", defines)
         self._uniforms = {name: self.program[name] for name in self.program}
         self._resting = self._settings({})
 
@@ -66,15 +66,15 @@ class Brush:
         """Defines that make NAME a texture's colour, or a constant if it has just one."""
         texture, macro = self.material.textures.get(name), name.upper()
         if texture is None or (self.outline and name not in _OF_OUTLINES):
-            return {macro: f"vec4{_ABSENT[name]}"}
+            return {macro: f"vec4{_DEFAULT_MAPS[name]}"}
         loaded = textures[texture.picture]
-        survey = loaded.survey
-        if survey.flat:
-            self._values[f"flat_{name}"] = survey.flat
+        info = loaded.info
+        if info.flat:
+            self._values[f"flat_{name}"] = info.flat
             return {macro: f"flat_{name}"}
-        sampler = self._graphics.sampler(texture.wrap, texture.pixelated)
+        sampler = self._context.sampler(texture.wrap, texture.pixelated)
         unit = _slot(self._bound, (loaded.texture, sampler))
-        self._values |= {f"map{unit}": (unit,), f"window{unit}": survey.window}
+        self._values |= {f"map{unit}": (unit,), f"window{unit}": info.window}
         uv = "matcap_uv" if name == "matcap" else self._coordinates(name, texture.placement)
         return {macro: f"LOOK_UP(map{unit}, window{unit}, {uv})", f"{macro}_UV": uv}
 

@@ -7,7 +7,8 @@ from weakref import WeakValueDictionary
 
 from avatar.errors import AvatarError
 from avatar.resources import shader
-from avatar.rigs.model.render.images import Levels
+
+Levels = list[tuple[tuple[int, int], bytes]]  # the size and RGBA pixels of each mipmap
 
 _SOFTWARE = ("llvmpipe", "softpipe", "swiftshader", "software", "basic render")
 _DRAWINGS = "The 2D characters work without it."
@@ -16,7 +17,7 @@ _WRAP_AXES = 10242, 10243
 _TEXTURE_2D, _RGBA8, _RGBA, _BYTES = 3553, 32856, 6408, 5121
 
 
-class Graphics:
+class GLContext:
     """To be used only on the thread that made it. Objects that are dropped wait for `collect`."""
 
     def __init__(self) -> None:
@@ -39,6 +40,7 @@ class Graphics:
         self._finish()
 
     def _function(self, name: str, *arguments: Any) -> Any:
+        """This file alone uses moderngl's private parts, for which its version is pinned."""
         address = self.gl.mglo._context.load_opengl_function(name)
         return ctypes.CFUNCTYPE(None, *arguments)(address)
 
@@ -85,8 +87,8 @@ def _open() -> Any:
         import moderngl
     except ImportError as error:
         raise AvatarError(
-            "3D models need moderngl, which has no ready-made build for this system. With a C++ "
-            f"compiler installed, run: pip install moderngl. {_DRAWINGS}"
+            "This character needs moderngl, which has no ready-made build for this system. With a "
+            f"C++ compiler installed, run: pip install moderngl. {_DRAWINGS}"
         ) from error
     attempts: list[dict[str, Any]] = [{}]
     remedy = "Update the graphics driver."
@@ -102,5 +104,5 @@ def _open() -> Any:
         except Exception as error:  # glcontext raises nothing more specific
             faults.append(error)
     raise AvatarError(
-        f"3D models need OpenGL 3.3, which did not start ({faults[0]}). {remedy} {_DRAWINGS}"
+        f"This character needs OpenGL 3.3, which did not start ({faults[0]}). {remedy} {_DRAWINGS}"
     )

@@ -11,9 +11,9 @@ import numpy as np
 
 from avatar.errors import AvatarError
 from avatar.rigs import Colour, Pixels, Size
+from avatar.rigs.gl.context import GLContext
 from avatar.rigs.maths import Array
 from avatar.rigs.model.camera import Box
-from avatar.rigs.model.render.context import Graphics
 from avatar.rigs.model.render.quality import Quality
 
 _GRID = 16
@@ -22,8 +22,8 @@ _GRID = 16
 class _Buffers:
     """Those for a patch of `size`, which is drawn at `scale`."""
 
-    def __init__(self, graphics: Graphics, size: Size, scale: float, *, opaque: bool) -> None:
-        gl, samples = graphics.gl, graphics.samples
+    def __init__(self, context: GLContext, size: Size, scale: float, *, opaque: bool) -> None:
+        gl, samples = context.gl, context.samples
         self.size, self.scale = size, scale
         self.inner = inner = math.ceil(size[0] * scale), math.ceil(size[1] * scale)
         self.colour = gl.renderbuffer(inner, samples=samples) if samples else _texture(gl, inner)
@@ -44,17 +44,17 @@ def _texture(gl: Any, size: Size) -> Any:
     return texture
 
 
-class Canvas:
-    def __init__(self, graphics: Graphics, size: Size, background: Colour) -> None:
-        gl = graphics.gl
+class RenderTarget:
+    def __init__(self, context: GLContext, size: Size, background: Colour) -> None:
+        gl = context.gl
         if max(size) > (most := gl.info["GL_MAX_TEXTURE_SIZE"]):
             raise AvatarError(
                 f"This OpenGL draws at most {most} pixels a side. Use a smaller size."
             )
-        self._graphics, self._size, self._background = graphics, size, background
+        self._context, self._size, self._background = context, size, background
         self._lines = gl.buffer(reserve=48, dynamic=True)
-        self._edges = gl.vertex_array(graphics.program("edge", {}), self._lines, "end", "other")
-        self._finish = gl.vertex_array(graphics.program("finish", {}), [])
+        self._edges = gl.vertex_array(context.program("edge", {}), self._lines, "end", "other")
+        self._finish = gl.vertex_array(context.program("finish", {}), [])
         self._pixels = np.empty((size[1], size[0], 4), np.uint8)
         self._box = (*size, 0, 0)
         self._buffers: Any = None
@@ -73,9 +73,9 @@ class Canvas:
         *colour, alpha = (channel / 255 for channel in self._background)
         if self._box != old or quality.scale != self._buffers.scale:
             self._buffers = None  # the old ones are freed first
-            self._graphics.collect()
+            self._context.collect()
             size = right - left, bottom - top
-            self._buffers = _Buffers(self._graphics, size, quality.scale, opaque=alpha == 1)
+            self._buffers = _Buffers(self._context, size, quality.scale, opaque=alpha == 1)
         self._buffers.drawn.use()
         self._buffers.drawn.clear(*(channel * alpha for channel in colour), alpha)
         return self._box
@@ -85,19 +85,19 @@ class Canvas:
 
     def end(self, edges: Array | None) -> Pixels:
         """The frame, smoothed along these lines of `Edges` if it was not multisampled."""
-        graphics, buffers, (left, top, right, bottom) = self._graphics, self._buffers, self._box
-        graphics.finish()
-        graphics.gl.copy_framebuffer(buffers.smoothed, buffers.source)
+        context, buffers, (left, top, right, bottom) = self._context, self._buffers, self._box
+        context.finish()
+        context.gl.copy_framebuffer(buffers.smoothed, buffers.source)
         if edges is not None and len(edges):
             self._smooth(edges)
         if buffers.output is not buffers.smoothed:
             buffers.output.use()
-            graphics.gl.enable_only(0)
+            context.gl.enable_only(0)
             buffers.smooth_colour.use(0)
             self._finish.program["background"] = tuple(c / 255 for c in self._background)
             self._finish.program["size"] = buffers.size
             self._finish.render(vertices=3)
-        graphics.finish()
+        context.finish()
         buffers.output.read_into(buffers.patch, components=4)
         # All of it is written each time, since the caller may have drawn on the last picture.
         self._pixels.view(np.uint32)[:] = np.array(self._background, np.uint8).view(np.uint32)
@@ -105,7 +105,7 @@ class Canvas:
         return self._pixels
 
     def _smooth(self, edges: Array) -> None:
-        gl, buffers, (left, top, _, _) = self._graphics.gl, self._buffers, self._box
+        gl, buffers, (left, top, _, _) = self._context.gl, self._buffers, self._box
         zoom = np.array([*np.divide(buffers.inner, buffers.size), 1], np.float32)
         ends = (edges - np.array([left, top, 0], np.float32)) * zoom
         vertices = np.concatenate([ends, ends[:, ::-1]], axis=2, dtype=np.float32)
