@@ -19,8 +19,9 @@ from avatar.integrations.tracks import FaceTracks
 from avatar.outputs.camera import CAMERA_SIZE, CameraOutput
 from avatar.outputs.vmc import VmcOutput
 from avatar.resources import asset
-from avatar.rtc.h264 import H264
-from avatar.rtc.peer import Peer, VoiceTrack
+from avatar.rtc.peer import Peer
+from avatar.rtc.video import H264
+from avatar.rtc.voice import VoiceTrack
 from avatar.sources.media import Media
 from benchmarks.report import table
 

@@ -18,7 +18,7 @@ from avatar.engine.speech.network import STEP_HOPS, VisemeNetwork
 from avatar.outputs.video import ENCODER_THREADS, ColourConverter, Mp4, WebM
 from avatar.rigs import Framing, load_rig
 from avatar.rigs.vector import VectorRig
-from avatar.rtc.peer import VoiceTrack
+from avatar.rtc.voice import VoiceTrack
 from benchmarks.model_costs import rasteriser_s
 
 RATE, FPS = 48_000, 30

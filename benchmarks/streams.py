@@ -23,7 +23,7 @@ from aiortc import MediaStreamTrack
 
 from avatar.live.standin import KEY
 from avatar.resources import asset
-from avatar.rtc.peer import OPUS_RATE
+from avatar.rtc.voice import OPUS_RATE
 from benchmarks import adapters
 from benchmarks.report import publish, table
 from benchmarks.viewer import Viewer

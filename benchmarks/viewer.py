@@ -5,7 +5,8 @@ from contextlib import asynccontextmanager
 import aiohttp
 from aiortc import RTCSessionDescription
 
-from avatar.rtc.peer import OPUS_RATE, Peer, VoiceTrack
+from avatar.rtc.peer import Peer
+from avatar.rtc.voice import OPUS_RATE, VoiceTrack
 
 
 class Refused(Exception):

@@ -4,7 +4,8 @@ import re
 import numpy as np
 import pytest
 
-from avatar.rtc.peer import OPUS_RATE, Peer, VoiceTrack, is_loopback, receive_voice
+from avatar.rtc.peer import Peer, is_loopback
+from avatar.rtc.voice import OPUS_RATE, VoiceTrack, receive_voice
 
 TONE = (0.3 * np.sin(2 * np.pi * 220 * np.arange(24_000) / 24_000)).astype(np.float32)
 

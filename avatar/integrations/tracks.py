@@ -3,18 +3,16 @@
 import asyncio
 import logging
 from collections.abc import Callable
-from typing import Any
 
-import av
-from aiortc import MediaStreamTrack, RTCPeerConnection, RTCRtpSender
-from aiortc.mediastreams import MediaStreamError
+from aiortc import RTCPeerConnection
 
 from avatar.errors import AvatarError
 from avatar.face import Face
 from avatar.integrations.pacing import Pace
 from avatar.outputs import Frame
-from avatar.rtc.h264 import H264
-from avatar.rtc.peer import VoiceTrack
+from avatar.rtc.peer import prefer_codecs
+from avatar.rtc.video import VideoTrack
+from avatar.rtc.voice import VoiceTrack
 
 log = logging.getLogger(__name__)
 
@@ -36,7 +34,7 @@ class FaceTracks:
 
     def __init__(self, face: Face, step: Callable[[float], Frame] | None = None) -> None:
         check_face(face)
-        self.video = _Video(face, self._start)
+        self.video = VideoTrack(face.fps, self._start)
         self.audio = VoiceTrack(face.rate, "audio")  # a third of the CPU time of "voip"
         self.now = (pace := Pace(face)).now
         self._pace, self._step = pace, step or face.frame
@@ -49,9 +47,9 @@ class FaceTracks:
         Call it before either description is set. A track that is there already is left.
         """
         if not any(sender.track is self.audio for sender in connection.getSenders()):
-            _prefer(connection, connection.addTrack(self.audio), "audio/opus")
+            prefer_codecs(connection, connection.addTrack(self.audio), "audio/opus")
         self.video.sender = connection.addTrack(self.video)
-        _prefer(connection, self.video.sender, "video/H264", "video/VP8", "video/rtx")
+        prefer_codecs(connection, self.video.sender, "video/H264", "video/VP8", "video/rtx")
 
     def stop(self) -> None:
         """End both tracks. Closing the connection does it too. The face is yours to close."""
@@ -72,50 +70,3 @@ class FaceTracks:
         except Exception:
             log.exception("The face's tracks stopped.")
             self.stop()
-
-
-def _prefer(connection: RTCPeerConnection, sender: RTCRtpSender, *kinds: str) -> None:
-    known = RTCRtpSender.getCapabilities(sender.kind).codecs
-    transceiver = next(t for t in connection.getTransceivers() if t.sender is sender)
-    transceiver.setCodecPreferences([c for kind in kinds for c in known if c.mimeType == kind])
-
-
-class _Video(MediaStreamTrack):
-    """It keeps only the newest frame, and draws it when asked: a slow reader costs nothing."""
-
-    kind = "video"
-
-    def __init__(self, face: Face, start: Callable[[], None]) -> None:
-        super().__init__()
-        self.sender: Any = None
-        self._start, self._fps = start, face.fps
-        self._h264 = H264(face.fps)
-        self._newest: Frame | None = None
-        self._offered = asyncio.Event()
-
-    def offer(self, frame: Frame | None) -> None:
-        self._newest = frame
-        self._offered.set()
-
-    def stop(self) -> None:
-        self.offer(None)
-        super().stop()
-
-    async def recv(self) -> "av.VideoFrame | av.Packet[Any]":
-        if self.readyState == "live":
-            self._start()
-            await self._offered.wait()
-        if (frame := self._newest) is None:
-            raise MediaStreamError
-        self._offered.clear()
-        # aiortc shows a viewer's wishes only to its own encoder, which costs six times as much.
-        sender = self.sender
-        if sender and sender._RTCRtpSender__codec.name == "H264":
-            keyframe = sender._RTCRtpSender__force_keyframe
-            sender._RTCRtpSender__force_keyframe = False
-            bitrate = sender._RTCRtpSender__target_bitrate
-            pixels = frame.borrow_pixels()
-            return self._h264.encode(pixels, frame.index, keyframe=keyframe, bitrate=bitrate)
-        picture = av.VideoFrame.from_numpy_buffer(frame.pixels, format="rgba")
-        picture.pts, picture.time_base = frame.index, 1 / self._fps
-        return picture

@@ -1,40 +1,16 @@
-"""aiortc as this project needs it: no STUN, loopback on request, and sound without delay.
-
-aiortc has no options for these, so this file reaches inside it. That is why its version is pinned.
-"""
+"""A peer connection that asks no STUN server, and binds 127.0.0.1 alone on request."""
 
 import asyncio
 import ipaddress
 import re
-import time
-from collections.abc import AsyncIterator
-from contextlib import suppress
-from fractions import Fraction
-from typing import Any
 
-import av
-from aiortc import (
-    MediaStreamTrack,
-    RTCConfiguration,
-    RTCPeerConnection,
-    RTCRtpReceiver,
-    RTCRtpSender,
-    RTCRtpTransceiver,
-    RTCSessionDescription,
-)
-from aiortc.jitterbuffer import JitterFrame
-from aiortc.mediastreams import MediaStreamError
-from aiortc.rtp import RtpPacket
+import aiortc
+from aiortc import RTCPeerConnection, RTCRtpSender, RTCSessionDescription
 
-from avatar.base.audio import audio_frame, frame_samples
-from avatar.events import Samples
-
-OPUS_RATE = 48_000
+from avatar.rtc import internals
+from avatar.rtc.voice import OPUS_RATE, JitterBuffer
 
 _MDNS_CANDIDATES = re.compile(r"^a=candidate:.* \S+\.local .*\n", re.MULTILINE)
-_MAX_UNSENT = 100  # packets of 20 ms
-_REORDER_S = 0.015  # a missing packet is given up when later ones have waited this long
-_MAX_CONCEALED = 5
 _WATCH_STEPS = 12
 
 
@@ -45,20 +21,22 @@ def is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
-class Peer(RTCPeerConnection):
-    """A connection that asks no STUN server. With `loopback`, it binds 127.0.0.1 alone."""
+def prefer_codecs(connection: RTCPeerConnection, sender: RTCRtpSender, *kinds: str) -> None:
+    known = RTCRtpSender.getCapabilities(sender.kind).codecs
+    transceiver = next(t for t in connection.getTransceivers() if t.sender is sender)
+    transceiver.setCodecPreferences([c for kind in kinds for c in known if c.mimeType == kind])
 
+
+class Peer(RTCPeerConnection):
     def __init__(self, *, loopback: bool) -> None:
-        super().__init__(RTCConfiguration(iceServers=[]))
+        super().__init__(aiortc.RTCConfiguration(iceServers=[]))
         self._loopback = loopback
 
-    def add_voice(self, track: MediaStreamTrack) -> RTCRtpTransceiver:
+    def add_voice(self, track: aiortc.MediaStreamTrack) -> aiortc.RTCRtpTransceiver:
         """Send and receive Opus. Call it before either description is set."""
         transceiver = self.addTransceiver(track, "sendrecv")
-        codecs = RTCRtpSender.getCapabilities("audio").codecs
-        transceiver.setCodecPreferences([c for c in codecs if c.mimeType == "audio/opus"])
-        transceiver.receiver._RTCRtpReceiver__jitter_buffer = JitterBuffer()  # type: ignore[attr-defined]
-        _decode_in_place(transceiver.receiver)
+        prefer_codecs(self, transceiver.sender, "audio/opus")
+        internals.replace_audio_decoding(transceiver.receiver, JitterBuffer(), OPUS_RATE)
         return transceiver
 
     async def until_dead(self, silence_s: float) -> None:
@@ -66,21 +44,18 @@ class Peer(RTCPeerConnection):
 
         Even a peer with nothing to say answers the consent check that goes out every 5 s.
         """
-        ice: Any = self.getSenders()[0].transport.transport
         last, quiet_steps = 0, 0
         while quiet_steps < _WATCH_STEPS:  # counted, so that our own stall is not taken for theirs
             await asyncio.sleep(silence_s / _WATCH_STEPS)
-            pairs = ice._connection._nominated.values()
-            count = sum(p.stats.packets_received + p.stats.responses_received for p in pairs)
+            count = internals.packets_received(self.getSenders()[0].transport)
             last, quiet_steps = count, quiet_steps + 1 if count and count == last else 0
 
     async def setLocalDescription(
         self, sessionDescription: RTCSessionDescription | None = None
     ) -> None:
         if self._loopback:
-            users: list[Any] = [*self.getSenders(), *filter(None, [self.sctp])]
-            for user in users:
-                _bind_loopback(user.transport.transport.iceGatherer._connection)
+            for user in filter(None, (*self.getSenders(), self.sctp)):
+                internals.bind_loopback(user.transport)
         await super().setLocalDescription(sessionDescription)
 
     async def setRemoteDescription(self, sessionDescription: RTCSessionDescription) -> None:
@@ -88,113 +63,3 @@ class Peer(RTCPeerConnection):
         if self._loopback:  # resolving these would send multicast to the local network
             sdp = _MDNS_CANDIDATES.sub("", sdp)
         await super().setRemoteDescription(RTCSessionDescription(sdp, sessionDescription.type))
-
-
-def _decode_in_place(receiver: Any) -> None:
-    """Straight to mono floats. Passing each packet to aiortc's thread costs more than decoding."""
-    codec = av.CodecContext.create("libopus", "r")
-    codec.layout, codec.sample_rate = "mono", OPUS_RATE
-    codec.options = {"request_sample_fmt": "flt"}
-
-    async def decode(_: object, ssrc: int, frames: list[JitterFrame], pli_flag: bool) -> None:
-        for frame in frames:
-            packet = av.Packet(frame.data)
-            packet.pts = receiver._RTCRtpReceiver__timestamp_mapper.map(frame.timestamp)
-            with suppress(av.FFmpegError):
-                for sound in codec.decode(packet):
-                    receiver.track._queue.put_nowait(sound)
-
-    receiver._handle_encoded_frames = decode
-
-
-def _bind_loopback(ice: Any) -> None:
-    ice.get_component_candidates = lambda component, addresses: type(ice).get_component_candidates(
-        ice, component, ["127.0.0.1"]
-    )
-
-
-class VoiceTrack(MediaStreamTrack):
-    """Sends mono sound as it is pushed. Encoding here costs far less than aiortc's stereo."""
-
-    kind = "audio"
-
-    def __init__(self, rate: int, application: str = "voip") -> None:
-        super().__init__()
-        self._codec = av.CodecContext.create("libopus", "w")
-        self._codec.format, self._codec.layout, self._codec.sample_rate = "flt", "mono", rate
-        self._codec.bit_rate, self._codec.time_base = 48_000, Fraction(1, rate)
-        self._codec.options = {"application": application, "compression_level": "5"}
-        self._packets: asyncio.Queue[av.Packet[Any] | None] = asyncio.Queue()
-        self._pushed = 0
-
-    def push(self, samples: Samples) -> None:
-        frame = audio_frame(samples, self._codec.sample_rate)
-        frame.pts, frame.time_base = self._pushed, self._codec.time_base
-        self._pushed += len(samples)
-        for packet in self._codec.encode(frame):
-            if self._packets.qsize() >= _MAX_UNSENT:
-                self._packets.get_nowait()
-            self._packets.put_nowait(packet)
-
-    def stop(self) -> None:
-        super().stop()
-        self._packets.put_nowait(None)
-
-    async def recv(self) -> "av.Packet[Any]":
-        if self.readyState != "live" or (packet := await self._packets.get()) is None:
-            raise MediaStreamError
-        return packet
-
-
-async def receive_voice(receiver: RTCRtpReceiver) -> AsyncIterator[tuple[Samples, float]]:
-    """Mono sound at `OPUS_RATE`, each piece with its seconds since the first, until it ends."""
-    with suppress(MediaStreamError):
-        while True:
-            frame = await receiver.track.recv()
-            assert isinstance(frame, av.AudioFrame)
-            yield frame_samples(frame), (frame.pts or 0) / OPUS_RATE
-
-
-class JitterBuffer:
-    """Stands in for aiortc's jitter buffer, which adds 80 ms, and stalls 260 ms on each loss."""
-
-    def __init__(self) -> None:
-        self._last: RtpPacket | None = None
-        self._early: dict[int, RtpPacket] = {}
-        self._waiting_since = 0.0
-
-    def add(self, packet: RtpPacket, retransmitted: bool = False) -> tuple[bool, list[JitterFrame]]:
-        if self._step(packet) in range(-100, 1):  # repeated or late; further back is a restart
-            return False, []
-        now = time.perf_counter()
-        if not self._early:
-            self._waiting_since = now
-        self._early[packet.sequence_number] = packet
-        frames = []
-        while self._early:
-            first = min(self._early.values(), key=self._step)
-            if self._step(first) != 1 and now - self._waiting_since < _REORDER_S:
-                break
-            frames += self._concealment(first)
-            if first.payload:
-                frames.append(JitterFrame(first.payload, first.timestamp))
-            if self._step(first) != 1:
-                self._waiting_since = now  # the next gap gets a wait of its own
-            self._last = self._early.pop(first.sequence_number)
-        return False, frames
-
-    def _step(self, packet: RtpPacket) -> int:
-        if self._last is None:
-            return 1
-        return (packet.sequence_number - self._last.sequence_number + 0x8000) % 0x10000 - 0x8000
-
-    def _concealment(self, packet: RtpPacket) -> list[JitterFrame]:
-        """For a packet that holds only its first byte, Opus continues the sound before it."""
-        last, step = self._last, self._step(packet)
-        if last is None or not last.payload or step > _MAX_CONCEALED + 1:
-            return []
-        span, empty = (packet.timestamp - last.timestamp) % 2**32, bytes([last.payload[0] & 0xFC])
-        return [
-            JitterFrame(empty, (last.timestamp + span * lost // step) % 2**32)
-            for lost in range(1, step)
-        ]

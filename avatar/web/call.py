@@ -19,7 +19,8 @@ from avatar.events import LOOKAHEAD_S
 from avatar.face import Face
 from avatar.integrations.tracks import FaceTracks
 from avatar.outputs import Frame
-from avatar.rtc.peer import OPUS_RATE, Peer, receive_voice
+from avatar.rtc.peer import Peer
+from avatar.rtc.voice import OPUS_RATE, receive_voice
 from avatar.sources import Source
 from avatar.sources.demo import demo
 

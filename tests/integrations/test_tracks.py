@@ -10,8 +10,8 @@ from aiortc.mediastreams import MediaStreamError
 
 from avatar import AvatarError, Face
 from avatar.integrations.tracks import FaceTracks
-from avatar.rtc.h264 import H264
 from avatar.rtc.peer import Peer
+from avatar.rtc.video import H264
 from tests.conversation import opening, silence, speech
 from tests.integrations.clock import now, on_fake_time, record_frames, stall
 

@@ -11,7 +11,7 @@ from aiohttp.test_utils import TestServer
 from avatar import AvatarError
 from avatar.integrations.web import Access
 from avatar.live.standin import KEY, Behaviour
-from avatar.rtc.peer import receive_voice
+from avatar.rtc.voice import receive_voice
 from avatar.web import app
 from avatar.web import call as web_call
 from avatar.web.characters import Cast

@@ -16,7 +16,8 @@ from avatar.agents.gpt_live.settings import RATE, Json
 from avatar.agents.gpt_live.transports import Listener, Sideband
 from avatar.errors import AvatarError
 from avatar.events import Samples
-from avatar.rtc.peer import OPUS_RATE, Peer, VoiceTrack, is_loopback, receive_voice
+from avatar.rtc.peer import Peer, is_loopback
+from avatar.rtc.voice import OPUS_RATE, VoiceTrack, receive_voice
 
 log = logging.getLogger(__name__)
 

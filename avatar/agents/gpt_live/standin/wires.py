@@ -7,7 +7,6 @@ import random
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
 from aiohttp import web
@@ -17,7 +16,9 @@ from avatar.agents.gpt_live.settings import RATE, Json
 from avatar.agents.gpt_live.standin.behaviour import Behaviour
 from avatar.base.audio import to_pcm16
 from avatar.events import Samples
-from avatar.rtc.peer import OPUS_RATE, Peer, VoiceTrack, receive_voice
+from avatar.rtc.internals import Send, intercept_rtp
+from avatar.rtc.peer import Peer
+from avatar.rtc.voice import OPUS_RATE, VoiceTrack, receive_voice
 
 _CHUNK = RATE // 10  # on a WebSocket
 
@@ -114,7 +115,7 @@ class RtcWire(Wire):
         self.peer.on("datachannel", opened)
         await self.peer.setRemoteDescription(RTCSessionDescription(offer, "offer"))
         await self.peer.setLocalDescription()
-        self._spoil(self._voice.sender.transport)
+        intercept_rtp(self._voice.sender.transport, self._send_badly)
         return self.peer.localDescription.sdp
 
     async def listen(self, hear: Callable[[Samples, int], None]) -> None:
@@ -139,25 +140,17 @@ class RtcWire(Wire):
             await asyncio.sleep(0.02)
         await self.peer.close()
 
-    def _spoil(self, transport: Any) -> None:
+    async def _send_badly(self, send: Send, packet: bytes) -> None:
         """Lose and delay packets on their way out, as a network would."""
-        send = transport._send_rtp
+        if self._random.random() >= self._behaviour.packet_loss:
+            self._late.add(task := asyncio.create_task(_send_late(send, packet, self._delay())))
+            task.add_done_callback(self._late.discard)
 
-        async def send_late(packet: bytes, delay: float) -> None:
-            await asyncio.sleep(delay)
-            with suppress(ConnectionError):
-                await send(packet)
 
-        async def send_badly(packet: bytes) -> None:
-            if self._random.random() < self._behaviour.packet_loss:
-                return
-            if delay := self._delay():
-                self._late.add(task := asyncio.create_task(send_late(packet, delay)))
-                task.add_done_callback(self._late.discard)
-            else:
-                await send(packet)
-
-        transport._send_rtp = send_badly
+async def _send_late(send: Send, packet: bytes, delay: float) -> None:
+    await asyncio.sleep(delay)
+    with suppress(ConnectionError):
+        await send(packet)
 
 
 def encoded(samples: Samples) -> str:

@@ -1,13 +1,18 @@
-"""H.264 for one WebRTC viewer, tuned for a drawn face and for many streams on a core."""
+"""Video for one viewer, as H.264 tuned for a drawn face: a sixth of the cost of aiortc's own."""
 
+import asyncio
+from collections.abc import Callable
 from fractions import Fraction
 from typing import Any
 
 import av
+from aiortc import MediaStreamError, MediaStreamTrack, RTCRtpSender
 from av.video.frame import PictureType
 
+from avatar.outputs import Frame
 from avatar.outputs.video import ColourConverter, tag_colours
 from avatar.rigs import Pixels
+from avatar.rtc.internals import take_h264_feedback
 
 # The quickest preset, plus the two tools that pay on a drawn face. Its slow drift needs motion
 # finer than a pixel, which halves the bits; its flat colours need deblocking.
@@ -19,25 +24,24 @@ _OPTIONS = {
     "forced-idr": "1",
     "x264-params": "subme=1:deblock=1",
 }
-_KEYFRAME_S = 30  # viewers ask for one when they need it
+_KEYFRAME_S = 30  # viewers send a keyframe request when they need one
 _BITS_PER_PIXEL = 0.15  # the most that the picture can use
 _MIN_BITRATE = 200_000
 _BUFFER_S = 0.4
-# Changing the ceiling restarts the encoder, so the viewer's estimate may wander this far first.
+# Changing the ceiling restarts the encoder, so the bitrate estimate may wander this far first.
 _LEEWAY = (0.7, 1.3)
 
 
 class H264:
     def __init__(self, fps: Fraction) -> None:
-        self._fps = fps
+        self._fps, self._ceiling = fps, 0.0
         self._colours = ColourConverter(interpolation="POINT")  # a third quicker, for 0.2 dB
         self._codec: av.VideoCodecContext | None = None
-        self._ceiling = 0.0
 
     def encode(
         self, pixels: Pixels, index: int, *, keyframe: bool, bitrate: int | None
     ) -> "av.Packet[Any]":
-        """`bitrate` is what the viewer's connection can carry, once it has said."""
+        """`bitrate` is the viewer's latest estimate, if it has sent one."""
         picture = self._colours.convert(pixels)
         size = picture.width, picture.height
         most = max(_MIN_BITRATE, float(size[0] * size[1] * self._fps) * _BITS_PER_PIXEL)
@@ -62,3 +66,37 @@ class H264:
         codec.options = _OPTIONS | {name: str(round(bits)) for name, bits in limits.items()}
         tag_colours(codec)
         return codec
+
+
+class VideoTrack(MediaStreamTrack):
+    """It keeps only the newest frame, and draws it when asked: a slow reader costs nothing."""
+
+    kind = "video"
+
+    def __init__(self, fps: Fraction, start: Callable[[], None]) -> None:
+        super().__init__()
+        self.sender: RTCRtpSender | None = None
+        self._start, self._fps, self._h264 = start, fps, H264(fps)
+        self._newest: Frame | None = None
+        self._offered = asyncio.Event()
+
+    def offer(self, frame: Frame | None) -> None:
+        self._newest = frame
+        self._offered.set()
+
+    def stop(self) -> None:
+        self.offer(None)
+        super().stop()
+
+    async def recv(self) -> "av.VideoFrame | av.Packet[Any]":
+        if self.readyState == "live":
+            self._start()
+            await self._offered.wait()
+        if (frame := self._newest) is None:
+            raise MediaStreamError
+        self._offered.clear()
+        if self.sender and (feedback := take_h264_feedback(self.sender)):
+            return self._h264.encode(frame.borrow_pixels(), frame.index, **feedback)
+        picture = av.VideoFrame.from_numpy_buffer(frame.pixels, format="rgba")
+        picture.pts, picture.time_base = frame.index, 1 / self._fps
+        return picture
