@@ -7,7 +7,7 @@ to the character's left.
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 VISEMES = (
     "sil", "PP", "FF", "TH", "DD", "kk", "CH", "SS", "nn", "RR", "aa", "E", "ih", "oh", "ou",
@@ -55,6 +55,23 @@ class Body(NamedTuple):
     sway: float = 0.0  # degrees of roll at the waist
 
 
+class Weights(dict[str, float]):
+    """A dict that cannot be changed. Unlike a mapping proxy, it pickles and is valid JSON."""
+
+    __slots__ = ()
+
+    def _refuse(self, *args: object, **kwargs: object) -> NoReturn:
+        raise TypeError("A pose cannot be changed. Make another with dataclasses.replace().")
+
+    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
+
+    def __reduce__(self) -> tuple[type, tuple[dict[str, float]]]:
+        return Weights, (dict(self),)
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(frozenset(self.items()))
+
+
 @dataclass(frozen=True, slots=True)
 class Pose:
     """The face at time `t`. Weights lie in 0..1, and zero weights are left out.
@@ -72,6 +89,10 @@ class Pose:
     body: Body = field(default_factory=Body)
     expressions: Mapping[str, float] = field(default_factory=dict)
     gesture: str | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("visemes", "blendshapes", "expressions"):
+            object.__setattr__(self, name, Weights(getattr(self, name)))
 
     def arkit(self) -> dict[str, float]:
         """The blend shapes with speech folded in, for whatever has no visemes."""

@@ -1,7 +1,6 @@
 """Poses as the VMC protocol (protocol.vmc.info): OSC over UDP, in Unity's axes."""
 
 import logging
-import math
 import socket
 import struct
 from collections.abc import Iterator, Mapping
@@ -15,6 +14,8 @@ from pythonosc.parsing.osc_types import write_int
 from avatar.errors import AvatarError
 from avatar.outputs import Frame, Output
 from avatar.pose import AS_VOWELS, BLENDSHAPES, VOWELS, Pose
+from avatar.rigs.joints import joint_angles
+from avatar.rigs.maths import euler_quaternion
 
 log = logging.getLogger(__name__)
 
@@ -22,9 +23,14 @@ Shapes = Literal["both", "arkit", "vrm"]
 
 _BUNDLE = OscBundleBuilder(IMMEDIATELY).build().dgram
 _MESSAGES_PER_BUNDLE = 18  # so that the longest fit one Ethernet frame
-_NECK_SHARE = 0.35  # of the head's turn
-_LEAN_DEGREES = 7.0
-_ARM_DEGREES = 72.0  # down from the T-pose
+_ARMS_DOWN = {"leftUpperArm": 72.0, "rightUpperArm": -72.0}  # degrees from the T-pose
+# Some receivers apply positions, so each bone is sent a typical adult's offset, in metres.
+_OFFSETS = {
+    "spine": (0.0, 0.05, 0.01), "chest": (0.0, 0.11, 0.0),
+    "neck": (0.0, 0.13, -0.03), "head": (0.0, 0.075, 0.01),
+    "leftShoulder": (-0.02, 0.11, -0.025), "leftUpperArm": (-0.08, -0.01, 0.0),
+    "rightShoulder": (0.02, 0.11, -0.025), "rightUpperArm": (0.08, -0.01, 0.0),
+}  # fmt: skip
 
 # The protocol asks for VRM 0.x's preset names, whatever the model's version.
 _VOWELS = {
@@ -85,8 +91,8 @@ class VmcOutput(Output):
 
 
 def _messages(pose: Pose, shapes: Shapes) -> Iterator[bytes]:
-    yield _head("OK", 1)
-    yield _head("T", floats=1) + struct.pack(">f", pose.t)
+    yield _header("OK", 1)
+    yield _header("T", floats=1) + struct.pack(">f", pose.t)
     yield from _bones(pose)
     # Zeros are sent too: a receiver keeps a shape's last value, and datagrams get lost.
     if shapes != "vrm":
@@ -99,7 +105,7 @@ def _messages(pose: Pose, shapes: Shapes) -> Iterator[bytes]:
         yield from _presets(_VOWELS, pose.visemes)
         yield from _presets(_EMOTIONS, pose.expressions)
         yield from _presets(_EYES, pose.blendshapes)
-    yield _head("Blend/Apply")
+    yield _header("Blend/Apply")
 
 
 def _presets(
@@ -110,38 +116,18 @@ def _presets(
 
 
 def _blend(name: str, weight: float) -> bytes:
-    return _head("Blend/Val", name, floats=1) + struct.pack(">f", weight)
+    return _header("Blend/Val", name, floats=1) + struct.pack(">f", weight)
 
 
 @cache
-def _head(address: str, *fixed: str | int, floats: int = 0) -> bytes:
+def _header(address: str, *fixed: str | int, floats: int = 0) -> bytes:
     """A bundle's element up to its floats. Building each anew would cost more than the pose."""
     message = build_msg(f"/VMC/Ext/{address}", [*fixed, *[0.0] * floats])
     return write_int(message.size) + message.dgram[: message.size - 4 * floats]
 
 
 def _bones(pose: Pose) -> Iterator[bytes]:
-    """Some receivers apply positions, so each bone is sent a typical adult's offset, in metres."""
-    neck, head = (
-        [angle * share for angle in pose.head] for share in (_NECK_SHARE, 1 - _NECK_SHARE)
-    )
-    for name, offset, angles in (
-        ("Spine", (0.0, 0.05, 0.01), (0.0, -pose.body.lean * _LEAN_DEGREES, pose.body.sway)),
-        ("Neck", (0.0, 0.13, -0.03), neck),
-        ("Head", (0.0, 0.075, 0.01), head),
-        ("LeftUpperArm", (-0.08, -0.01, 0.0), (0.0, 0.0, _ARM_DEGREES)),
-        ("RightUpperArm", (0.08, -0.01, 0.0), (0.0, 0.0, -_ARM_DEGREES)),
-    ):
-        yield _head("Bone/Pos", name, floats=7) + struct.pack(">7f", *offset, *_quaternion(*angles))
-
-
-def _quaternion(yaw: float, pitch: float, roll: float) -> tuple[float, float, float, float]:
-    """Unity's x, y, z and w for a model that faces +Z, with +X on its right."""
-    halves = [math.radians(angle) / 2 for angle in (-pitch, -yaw, roll)]
-    (sx, sy, sz), (cx, cy, cz) = map(math.sin, halves), map(math.cos, halves)
-    return (
-        cy * sx * cz + sy * cx * sz,
-        sy * cx * cz - cy * sx * sz,
-        cy * cx * sz - sy * sx * cz,
-        cy * cx * cz + sy * sx * sz,
-    )
+    for bone, (yaw, pitch, roll) in joint_angles(pose.head, pose.body).items():
+        x, y, z, w = euler_quaternion(yaw, pitch, roll + _ARMS_DOWN.get(bone, 0.0))
+        header = _header("Bone/Pos", bone[0].upper() + bone[1:], floats=7)
+        yield header + struct.pack(">7f", *_OFFSETS[bone], x, -y, -z, w)  # Unity mirrors X

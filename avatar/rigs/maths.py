@@ -9,14 +9,13 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
-LEFT, UP, FORWARD = np.eye(3)
+LEFT, UP, FORWARD = IDENTITY = np.eye(3)
 TINY = 1e-12
 
 
 def unit(vectors: Array) -> Array:
     lengths = np.sqrt((vectors * vectors).sum(-1, keepdims=True))
-    scaled: Array = vectors / np.maximum(lengths, TINY)
-    return scaled
+    return np.asarray(vectors / np.maximum(lengths, TINY))
 
 
 def smoothstep(low: float, high: float, values: Array) -> Array:
@@ -40,17 +39,21 @@ def about(axis: Array, degrees: float) -> Array:
     return from_quaternion([*(axis * math.sin(half)).tolist(), math.cos(half)])
 
 
-def turn(yaw: float = 0.0, pitch: float = 0.0, roll: float = 0.0) -> Array:
-    """A rotation with the signs of `avatar.pose`."""
-    rotation: Array = about(UP, yaw) @ about(LEFT, -pitch) @ about(FORWARD, -roll)
-    return rotation
+def euler_quaternion(yaw: float, pitch: float, roll: float) -> tuple[float, float, float, float]:
+    """The x, y, z and w of a rotation with the signs of `avatar.pose`."""
+    halves = [math.radians(angle) / 2 for angle in (-pitch, yaw, -roll)]
+    (sx, sy, sz), (cx, cy, cz) = map(math.sin, halves), map(math.cos, halves)
+    x, y = cy * sx * cz + sy * cx * sz, sy * cx * cz - cy * sx * sz
+    return x, y, cy * cx * sz - sy * sx * cz, cy * cx * cz + sy * sx * sz
+
+
+def from_euler(yaw: float = 0.0, pitch: float = 0.0, roll: float = 0.0) -> Array:
+    return from_quaternion(euler_quaternion(yaw, pitch, roll))
 
 
 def between(start: Array, end: Array) -> Array:
-    """The shortest rotations from unit vectors to unit vectors: two mirrorings in a row."""
-    halfway = unit(start + end)
-    rotations: Array = _mirror(end) @ _mirror(halfway)
-    return rotations
+    """The shortest rotations from unit vectors to unit vectors: two reflections in a row."""
+    return np.asarray(_mirror(end) @ _mirror(unit(start + end)))
 
 
 def _mirror(normal: Array) -> Array:
@@ -67,12 +70,10 @@ def partly(rotation: Array, share: float) -> Array:
 
 def apply(matrices: Array, points: Array) -> Array:
     """Each point through its own affine matrix."""
-    moved: Array = (matrices[..., :3, :3] @ points[..., None])[..., 0] + matrices[..., :3, 3]
-    return moved
+    return np.asarray((matrices[..., :3, :3] @ points[..., None])[..., 0] + matrices[..., :3, 3])
 
 
-def undo(moves: Array) -> Array:
-    """The inverses of rigid movements."""
+def invert_rigid(moves: Array) -> Array:
     inverse = moves.copy()
     inverse[:, :3, :3] = moves[:, :3, :3].transpose(0, 2, 1)
     inverse[:, :3, 3] = -(inverse[:, :3, :3] @ moves[:, :3, 3:])[..., 0]

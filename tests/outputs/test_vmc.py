@@ -9,7 +9,7 @@ from pythonosc.dispatcher import Dispatcher
 
 from avatar import Face, Pose
 from avatar.outputs.vmc import VmcOutput
-from avatar.pose import BLENDSHAPES, Head
+from avatar.pose import BLENDSHAPES, Body, Head
 from tests.conversation import avatar, speech, write_wav
 
 FORWARD, UP, LEFT = np.array([0, 0, 1.0]), np.array([0, 1.0, 0]), np.array([-1.0, 0, 0])
@@ -102,6 +102,13 @@ def test_one_family_of_shapes(marionette, shapes, sent, not_sent):
 def test_the_head_turns_the_right_way_in_unity(marionette, head, moved, towards):
     send(marionette, Pose(head=head))
     assert marionette.turned(moved, "Head", "Neck") @ towards == pytest.approx(0.5, abs=1e-4)
+
+
+def test_the_body_leans_and_shrugs_as_a_model_does_and_the_head_stays_level(marionette):
+    send(marionette, Pose(body=Body(lean=1, shrug=1)))
+    assert marionette.turned(UP, "Spine") @ FORWARD == pytest.approx(np.sin(np.radians(9)))
+    assert marionette.turned(UP, "Head", "Neck", "Chest", "Spine") == pytest.approx(UP, abs=1e-6)
+    assert marionette.turned(LEFT, "LeftShoulder") @ UP > 0.2
 
 
 def test_the_arms_hang_down(marionette):

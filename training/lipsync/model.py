@@ -63,8 +63,10 @@ class Model(nn.Module):
         for name, lstm in zip(("lower", "upper"), self.lstms, strict=True):
             bias = lstm.bias_ih_l0 + lstm.bias_hh_l0
             stacked = torch.vstack([lstm.weight_ih_l0.T, lstm.weight_hh_l0.T, bias])
-            admit, keep, news, show = stacked.chunk(4, dim=1)
-            matrices[name] = torch.hstack([admit / 2, keep / 2, show / 2, news])
+            input_gate, forget_gate, cell_gate, output_gate = stacked.chunk(4, dim=1)
+            matrices[name] = torch.hstack(
+                [input_gate / 2, forget_gate / 2, output_gate / 2, cell_gate]
+            )
         # The dense layer sums large inputs that nearly cancel, so it keeps its full precision.
         small = {name: m if name == "dense" else m.half() for name, m in matrices.items()}
         np.savez(path, **{name: matrix.numpy() for name, matrix in small.items()})
@@ -80,8 +82,8 @@ class Model(nn.Module):
         self.heads.weight.copy_(heads[:-1].T)
         self.heads.bias.copy_(heads[-1])
         for name, lstm in zip(("lower", "upper"), self.lstms, strict=True):
-            admit, keep, show, news = matrices[name].chunk(4, dim=1)
-            stacked = torch.hstack([admit * 2, keep * 2, news, show * 2])
+            input_gate, forget_gate, output_gate, cell_gate = matrices[name].chunk(4, dim=1)
+            stacked = torch.hstack([input_gate * 2, forget_gate * 2, cell_gate, output_gate * 2])
             lstm.weight_ih_l0.copy_(stacked[:_SIZE].T)
             lstm.weight_hh_l0.copy_(stacked[_SIZE:-1].T)
             lstm.bias_ih_l0.copy_(stacked[-1])

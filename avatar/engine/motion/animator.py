@@ -10,7 +10,7 @@ from avatar.engine.motion.mixer import mix
 from avatar.engine.motion.moods import Moods
 from avatar.engine.motion.posture import Posture
 from avatar.engine.motion.prosody import Prosody
-from avatar.engine.motion.turns import Turns
+from avatar.engine.motion.turns import TurnTaking
 from avatar.engine.reactions.answers import Reaction
 from avatar.engine.speech.envelope import Voice
 from avatar.events import Direction
@@ -21,7 +21,7 @@ from avatar.vocabulary import Vocabulary
 class Animator:
     def __init__(self, vocabulary: Vocabulary, seed: int, calm: bool) -> None:
         self._calm = calm
-        self.turns = Turns()
+        self.turns = TurnTaking()
         self._moods = Moods(vocabulary)
         self._gestures = Gestures(vocabulary)
         # A random stream for each behaviour, so that a change to one leaves the others alone.

@@ -14,14 +14,12 @@ def add(channels: Channels, amounts: Mapping[str, float], weight: float = 1.0) -
         channels[name] = channels.get(name, 0.0) + amount * weight
 
 
-def ease(progress: float) -> float:
-    """From 0 to 1 with no jolt at either end."""
-    if progress >= 1:
-        return 1.0
-    return 0.0 if progress <= 0 else progress * progress * (3 - 2 * progress)
+def ease(x: float) -> float:
+    """Smoothstep: from 0 to 1, at rest at either end."""
+    return 0.0 if x <= 0 else 1.0 if x >= 1 else x * x * (3 - 2 * x)
 
 
-def through(keys: Sequence[float], progress: float) -> float:
+def interpolate(keys: Sequence[float], progress: float) -> float:
     """A smooth path through evenly spaced keys, which never overshoots one and ends at rest."""
     last = len(keys) - 1
     place = min(max(progress, 0.0), 1.0) * last
@@ -73,9 +71,7 @@ class Springs:
 
     def aim(self, targets: Mapping[str, float], now: float, seconds: float) -> None:
         """Names that are left out return to zero."""
-        for name in targets:
-            if name not in self._springs:
-                self._springs[name] = Spring()
+        self._springs |= {name: Spring() for name in targets if name not in self._springs}
         for name, spring in list(self._springs.items()):
             spring.aim(targets.get(name, 0.0), now, seconds)
             if not spring.target and abs(spring.at(now)) + abs(spring.at(now + 0.05)) < 1e-6:

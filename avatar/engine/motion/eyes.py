@@ -4,7 +4,7 @@ import math
 from random import Random
 
 from avatar.engine.motion.curves import Channels, Springs, add, ease
-from avatar.engine.motion.turns import Stance, Turns
+from avatar.engine.motion.turns import Stance, TurnTaking
 
 # Speakers blink more than listeners (Brych 2021).
 _BLINKS_PER_MINUTE: dict[Stance, float] = {
@@ -27,7 +27,7 @@ class Blinks:
         self._start = -1.0
         self._next = random.uniform(0.8, 2.0)
 
-    def tick(self, now: float, turns: Turns) -> None:
+    def tick(self, now: float, turns: TurnTaking) -> None:
         if turns.agent.paused or turns.user.paused:
             self.prompt(now)
         if now >= self._next:
@@ -57,7 +57,7 @@ class Glances:
         self._next_shift = random.uniform(3.0, 6.0)
         self._next_saccade = random.uniform(0.5, 1.5)
 
-    def tick(self, now: float, turns: Turns) -> None:
+    def tick(self, now: float, turns: TurnTaking) -> None:
         if turns.user.began:
             self.attend(now)
         elif not self._away and turns.agent.began and self._next_shift - now < 0.8:

@@ -3,11 +3,11 @@
 import math
 from dataclasses import dataclass
 
-from avatar.engine.motion.curves import Channels, add, ease, through
+from avatar.engine.motion.curves import Channels, add, ease, interpolate
 from avatar.vocabulary import NO_GESTURE, Gesture, Vocabulary
 
 _REPEAT_AFTER_S = 2.5  # results come several times a second, and say the same
-_GIVE_WAY_S = 0.4
+_CROSSFADE_S = 0.4
 _EDGE_S = 0.06  # so that keys which do not start or end at zero still do not snap
 
 
@@ -20,7 +20,7 @@ class _Playing:
 
 
 def gesture_channels(gesture: Gesture, phase: float) -> Channels:
-    return {name: through(keys, phase) for name, keys in gesture.keys.items()}
+    return {name: interpolate(keys, phase) for name, keys in gesture.keys.items()}
 
 
 class Movements:
@@ -31,7 +31,7 @@ class Movements:
         self.until = 0.0
 
     def play(self, gesture: Gesture, now: float, size: float) -> None:
-        self._playing = [p for p in self._playing if now < p.replaced + _GIVE_WAY_S]
+        self._playing = [p for p in self._playing if now < p.replaced + _CROSSFADE_S]
         for playing in self._playing:
             playing.replaced = min(playing.replaced, now)
         self._playing.append(_Playing(gesture, now, size))
@@ -42,7 +42,7 @@ class Movements:
             elapsed, duration = now - playing.start, playing.gesture.duration_s
             if 0 < elapsed < duration:
                 weight = ease(min(elapsed, duration - elapsed) / _EDGE_S)
-                weight *= 1 - ease((now - playing.replaced) / _GIVE_WAY_S)
+                weight *= 1 - ease((now - playing.replaced) / _CROSSFADE_S)
                 moved = gesture_channels(playing.gesture, elapsed / duration)
                 add(channels, moved, weight * playing.size)
 

@@ -1,4 +1,4 @@
-"""The one place where layers that want the same muscle are settled."""
+"""The one place where conflicts between layers of motion are resolved."""
 
 from collections.abc import Mapping
 

@@ -1,10 +1,10 @@
-"""Which side's expression the face wears, cross-faded, and how it relaxes."""
+"""Which side's expression the face shows, cross-faded, and how it relaxes."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from avatar.engine.motion.curves import Channels, Springs, add
-from avatar.engine.motion.turns import Turns
+from avatar.engine.motion.turns import TurnTaking
 from avatar.engine.reactions.answers import Reaction
 from avatar.events import DIRECTIONS, Direction
 from avatar.vocabulary import NEUTRAL, Expression, Vocabulary
@@ -46,7 +46,7 @@ class Moods:
             mood.shares, mood.chosen = reaction["expression"], chosen
             mood.renewed, mood.expires = now, now + self._expressions[chosen].hold_s
 
-    def follow(self, turns: Turns, now: float) -> None:
+    def follow(self, turns: TurnTaking, now: float) -> None:
         mood = self._leading(turns, now)
         wanted = {} if mood is None else {n: s * mood.intensity for n, s in mood.shares.items()}
         wanted.pop(NEUTRAL, None)
@@ -73,7 +73,7 @@ class Moods:
         channels = expression_channels(weights, self._expressions)
         return weights, channels | self._gaze.at(now)
 
-    def _leading(self, turns: Turns, now: float) -> _Mood | None:
+    def _leading(self, turns: TurnTaking, now: float) -> _Mood | None:
         user, agent = self._moods["input"], self._moods["output"]
         leader = agent if agent.renewed >= user.renewed else user
         if turns.floor:

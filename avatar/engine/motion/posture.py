@@ -1,11 +1,11 @@
-"""How the body carries itself: breath, sway, and the attitude of listening."""
+"""Breathing, idle sway, and a listener's posture and nods."""
 
 import math
 from random import Random
 
 from avatar.engine.motion.curves import Channels, Springs, add
 from avatar.engine.motion.gestures import Movements
-from avatar.engine.motion.turns import Stance, Turns
+from avatar.engine.motion.turns import Stance, TurnTaking
 from avatar.pose import sided
 from avatar.vocabulary import Gesture
 
@@ -25,26 +25,26 @@ class Posture:
             for name, degrees in _SWAY_DEGREES.items()
             for hertz in ((0.06, 0.11), (0.15, 0.27))
         ]
-        self._attitude = Springs()
+        self._head_pose = Springs()
         self._stance: Stance = "idle"
         self._nods = Movements()
         self._next_nod = 0.0
 
-    def tick(self, now: float, turns: Turns, gesturing: bool) -> None:
+    def tick(self, now: float, turns: TurnTaking, gesturing: bool) -> None:
         if turns.stance != self._stance:
             self._stance = turns.stance
             tilt = {"roll": self._random.choice((-1, 1)) * self._random.uniform(2.0, 3.5)}
-            self._attitude.aim(_ATTENTIVE | tilt if turns.stance == "listening" else {}, now, 0.8)
-        if turns.user.paused and turns.floor == "input" and not gesturing:
-            talked = turns.user.last_sound - turns.floor_since
-            if talked > _WORTH_A_NOD_S and now >= self._next_nod:
-                self._nods.play(_ACKNOWLEDGE, now, self._random.uniform(0.8, 1.15))
-                self._next_nod = now + self._random.uniform(2.5, 5.0)
+            self._head_pose.aim(_ATTENTIVE | tilt if turns.stance == "listening" else {}, now, 0.8)
+        talked = turns.user.last_sound - turns.floor_since
+        due = talked > _WORTH_A_NOD_S and now >= self._next_nod and not gesturing
+        if due and turns.user.paused and turns.floor == "input":
+            self._nods.play(_ACKNOWLEDGE, now, self._random.uniform(0.8, 1.15))
+            self._next_nod = now + self._random.uniform(2.5, 5.0)
 
     def add_to(self, channels: Channels, now: float) -> None:
         for name, degrees, speed, phase in self._waves:
             channels[name] = channels.get(name, 0.0) + degrees * math.sin(speed * now + phase)
         uneven = 0.5 * math.sin(0.31 * now)
         channels["breath"] = 0.5 - 0.5 * math.cos(math.tau * _BREATHS_PER_S * now + uneven)
-        add(channels, self._attitude.at(now))
+        add(channels, self._head_pose.at(now))
         self._nods.add_to(channels, now)

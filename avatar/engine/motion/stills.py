@@ -1,4 +1,4 @@
-"""Single poses with no life in them, for sheets and thumbnails."""
+"""Single poses with no idle motion, for sheets and thumbnails."""
 
 from avatar.engine.motion.curves import add
 from avatar.engine.motion.gestures import gesture_channels

@@ -36,7 +36,7 @@ class Talker:
         return self.talking and self.last_sound - self.phrase_start >= seconds
 
 
-class Turns:
+class TurnTaking:
     def __init__(self) -> None:
         self.user, self.agent = Talker(), Talker()
         self.floor: Direction | None = None

@@ -1,6 +1,6 @@
-"""From the chances of each viseme to a mouth that moves as mouths do.
+"""From the probabilities of each viseme to a mouth that moves as mouths do.
 
-Most shapes blend with their neighbours in time, each by how strongly it claims the lips. Contacts
+Most shapes blend with their neighbours in time, each by its dominance over the lips. Contacts
 (lip on lip, lip on teeth) do not blend: they are made fully, and held long enough to be seen.
 Times are in hops of 10 ms.
 """
@@ -22,10 +22,10 @@ REST: Floats = _SHAPES[_SIL]
 _LEAD, _SPREAD = 1.1, 1.3
 # Tongue sounds leave the lips to the vowels beside them; a doubtful closure or tongue tip is
 # only hinted at.
-_CLAIMS = {"sil": 1.3, "PP": 0.15, "TH": 0.6, "DD": 0.8, "kk": 0.8, "nn": 0.8}
+_DOMINANCE = {"sil": 1.3, "PP": 0.15, "TH": 0.6, "DD": 0.8, "kk": 0.8, "nn": 0.8}
 _ROUNDED = ("oh", "ou")
-_ROUNDING_CLAIM, _ROUNDING_LEAD, _ROUNDING_SPREAD = 0.6, 6.0, 2.5
-_COMMITMENT = np.array(1.5, np.float32)  # a power: the mean of every guess would be a mumble
+_ROUNDING_DOMINANCE, _ROUNDING_LEAD, _ROUNDING_SPREAD = 0.6, 6.0, 2.5
+_SHARPENING = np.array(1.5, np.float32)  # a power: the mean of every guess would be a mumble
 
 # Contacts. A stop gives itself away only as it ends, so each is made on late evidence, and
 # released on early evidence.
@@ -38,8 +38,8 @@ _HOLD = 4  # fully made for a whole frame at 25 fps
 _EASING, _TOP_SPEED, _CONTACT_SPEED = 0.6, 0.38, 0.6
 
 # The jaw drops fully only for a vowel that is both loud and long, or plain speech looks shouted.
-# With no effort at all, these shares of each open vowel pass to slacker shapes.
-_SLACK = {
+# With no effort at all, these shares of each open vowel pass to reduced shapes.
+_REDUCTION = {
     "aa": {"ih": 0.15, "nn": 0.2, "kk": 0.2, "sil": 0.05},
     "E": {"ih": 0.2, "sil": 0.15},
     "oh": {"ou": 0.2, "sil": 0.1},
@@ -47,24 +47,24 @@ _SLACK = {
 _FULL_EFFORT = 0.65
 _LENGTH_SPREAD = 5.0
 
-# Both contacts' chances now, both again a little later, and the share of open vowel around now.
+# Both contacts' probabilities now and a little later, and the share of open vowel around now.
 _MEASURES = 5
 
 
 def _blend() -> Floats:
-    """Takes a step's chances to, for each of its hops, every shape's claim and the measures."""
+    """From a step's probabilities to each of its hops' shape weights and measures."""
     blend = np.zeros((len(OFFSETS), len(VISEMES), STEP_HOPS, len(VISEMES) + _MEASURES), np.float32)
     for hop in range(STEP_HOPS):
         ahead = np.array(OFFSETS) - (hop + 1 - DELAY_HOPS)
         for shape, name in enumerate(VISEMES):
-            claim = _CLAIMS.get(name, 1) * _bell(ahead - _LEAD, _SPREAD)
+            dominance = _DOMINANCE.get(name, 1) * _bell(ahead - _LEAD, _SPREAD)
             if name in _ROUNDED:
-                claim += _ROUNDING_CLAIM * _bell(ahead - _ROUNDING_LEAD, _ROUNDING_SPREAD)
-            blend[:, shape, hop, shape] = claim
+                dominance += _ROUNDING_DOMINANCE * _bell(ahead - _ROUNDING_LEAD, _ROUNDING_SPREAD)
+            blend[:, shape, hop, shape] = dominance
         for column, lead in (-5, _MAKE_LEAD), (-3, _RELEASE_LEAD):
             contact = _bell(ahead - lead, _CONTACT_SPREAD)
             blend[:, _PP, hop, column] = blend[:, _FF, hop, column + 1] = contact
-        for name in _SLACK:
+        for name in _REDUCTION:
             blend[:, VISEMES.index(name), hop, -1] = _bell(ahead - _LEAD, _LENGTH_SPREAD)
     return blend.reshape(len(OFFSETS) * len(VISEMES), -1)
 
@@ -75,16 +75,16 @@ def _bell(distance: Floats, spread: float) -> Floats:
     return bell
 
 
-def _relaxations() -> Floats:
-    """For each hundredth of effort, a matrix that takes the slack out of the open vowels."""
-    slack = np.array([[_SLACK.get(a, {}).get(b, 0.0) for b in VISEMES] for a in VISEMES])
-    slack -= np.diag(slack.sum(1))
+def _reductions() -> Floats:
+    """For each hundredth of effort, a matrix that reduces the open vowels."""
+    reduction = np.array([[_REDUCTION.get(a, {}).get(b, 0.0) for b in VISEMES] for a in VISEMES])
+    reduction -= np.diag(reduction.sum(1))
     softness = (1 - np.linspace(0, 1, 101) / _FULL_EFFORT).clip(0)
-    return np.array([_SHAPES + slack * soft for soft in softness], np.float32)
+    return np.array([_SHAPES + reduction * soft for soft in softness], np.float32)
 
 
 _BLEND = _blend()
-_RELAXATIONS = _relaxations()
+_REDUCTIONS = _reductions()
 _TOTAL = np.zeros((len(VISEMES) + _MEASURES,) * 2, np.float32)
 _TOTAL[: len(VISEMES)] = 1
 
@@ -99,18 +99,18 @@ class Articulator:
         self._released: int | None = None  # not made again until its evidence has passed
         self._held = 0
 
-    def step(self, chances: Floats, levels: Sequence[float]) -> list[Floats]:
+    def step(self, probabilities: Floats, levels: Sequence[float]) -> list[Floats]:
         """The mouth for each of the next STEP_HOPS hops, given the voice's level at each."""
-        blended = chances.ravel().dot(_BLEND).reshape(STEP_HOPS, -1)
+        blended = probabilities.ravel().dot(_BLEND).reshape(STEP_HOPS, -1)
         measures = blended[:, -_MEASURES:].tolist()
-        blended **= _COMMITMENT
+        blended **= _SHARPENING
         blended /= blended.dot(_TOTAL)
         mouths = []
         for hop, level in enumerate(levels):
             *contacts, length = measures[hop]
             self._choose_contact(*contacts)
             if self._contact is None:
-                target = blended[hop, :-_MEASURES].dot(_RELAXATIONS[round(level * length * 100)])
+                target = blended[hop, :-_MEASURES].dot(_REDUCTIONS[round(level * length * 100)])
                 self._move(target, _EASING, _TOP_SPEED)
             elif self._held or self._move(_SHAPES[self._contact], 1, _CONTACT_SPEED):
                 self._held += 1

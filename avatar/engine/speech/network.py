@@ -1,10 +1,9 @@
-"""The trained network: sound in, the chances of each viseme around the present out.
+"""The trained network: sound in, the probabilities of each viseme around the present out.
 
 It steps every second hop. Two LSTM layers follow a dense layer over the last four spectra.
 """
 
 from functools import cache
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,51 +17,44 @@ Floats = NDArray[np.float32]
 
 STEP_HOPS = 2
 CONTEXT_HOPS = 4
-# The hops that one step speaks of, counted from the newest. The last few are forecasts.
+# The hops that one step predicts, counted from the newest. The last few are forecasts.
 OFFSETS = range(-9, 3)
 WEIGHTS = "lipsync/visemes-v1.npz"
 
 
-class _Weights(NamedTuple):
-    """Each matrix's last row is its bias."""
-
-    dense: Floats
-    lower: Floats
-    upper: Floats
-    heads: Floats
-
-
 @cache
-def _weights() -> _Weights:
+def _weights() -> list[Floats]:
+    """Each matrix's last row is its bias."""
     with np.load(asset(WEIGHTS)) as file:
-        return _Weights(*(file[name].astype(np.float32) for name in _Weights._fields))
+        return [file[name].astype(np.float32) for name in ("dense", "lower", "upper", "heads")]
 
 
 class _Lstm:
     def __init__(self, weights: Floats) -> None:
         size = weights.shape[1] // 4
         self._weights = weights
-        self._both = np.zeros(len(weights), np.float32)
-        self._both[-1] = 1
-        self.input = self._both[: -size - 1]
-        self.output = self._both[-size - 1 : -1]
-        self.output_and_one = self._both[-size - 1 :]
+        self._state = np.zeros(len(weights), np.float32)
+        self._state[-1] = 1
+        self.input = self._state[: -size - 1]
+        self.output = self._state[-size - 1 : -1]
+        self.output_and_one = self._state[-size - 1 :]
         self._cell = np.zeros(size, np.float32)
         self._gates = np.zeros(4 * size, np.float32)
         self._sigmoids = self._gates[: 3 * size]
-        self._admit, self._keep, self._show, self._news = self._gates.reshape(4, size)
+        gates = self._gates.reshape(4, size)
+        self._input_gate, self._forget_gate, self._output_gate, self._cell_gate = gates
 
     def step(self) -> None:
         # One tanh serves all four gates: sigmoid(x) = (1 + tanh(x / 2)) / 2, and the stored
         # weights hold the inner half.
-        np.tanh(self._both.dot(self._weights, self._gates), self._gates)
+        np.tanh(self._state.dot(self._weights, self._gates), self._gates)
         self._sigmoids += _ONE
         self._sigmoids *= _HALF
-        self._cell *= self._keep
-        self._news *= self._admit
-        self._cell += self._news
+        self._cell *= self._forget_gate
+        self._cell_gate *= self._input_gate
+        self._cell += self._cell_gate
         np.tanh(self._cell, self.output)
-        self.output *= self._show
+        self.output *= self._output_gate
 
 
 # Arrays, since numpy spends longer converting a Python number than working on so few values.
@@ -71,7 +63,7 @@ _ROW_SUM = np.ones((len(VISEMES), len(VISEMES)), np.float32)
 
 
 class VisemeNetwork:
-    """One stream's memory. All streams share the weights."""
+    """One stream's state. All streams share the weights."""
 
     def __init__(self) -> None:
         self._dense, lower, upper, self._heads = _weights()
@@ -82,7 +74,7 @@ class VisemeNetwork:
         self._context[-1] = 1
 
     def step(self, samples: Floats) -> Floats:
-        """For the next STEP_HOPS hops of sound, a row of viseme chances for each of OFFSETS."""
+        """From the next STEP_HOPS hops of sound, viseme probabilities for each of OFFSETS."""
         fresh = STEP_HOPS * BANDS
         self._sound[: -len(samples)] = self._sound[len(samples) :]
         self._sound[-len(samples) :] = samples

@@ -93,8 +93,4 @@ class Track:
 
     def visemes(self) -> dict[str, float]:
         """The mouth at the time last advanced to."""
-        return {
-            name: weight
-            for name, weight in zip(VISEMES, self._mouth, strict=True)
-            if weight > _FAINT
-        }
+        return {name: w for name, w in zip(VISEMES, self._mouth, strict=True) if w > _FAINT}

@@ -23,16 +23,16 @@ class VisemeMouth:
     def __init__(self) -> None:
         self._network = VisemeNetwork()
         self._articulator = Articulator()
-        self._unheard: Floats = np.zeros(0, np.float32)
+        self._pending: Floats = np.zeros(0, np.float32)
         self._levels = deque([0.5] * _LEVEL_DELAY_HOPS, maxlen=STEP_HOPS + _LEVEL_DELAY_HOPS)
         self._rows = [REST] * (STEP_HOPS - 1)
         self._silent_steps = _AWAKE_STEPS
 
     def shapes(self, hops: Floats, voice: Sequence[Voice]) -> Floats:
         sound = hops.ravel()
-        waiting = len(self._unheard) // HOP
+        waiting = len(self._pending) // HOP
         if waiting:
-            sound = np.concatenate((self._unheard, sound))
+            sound = np.concatenate((self._pending, sound))
         start = 0
         for count, row in enumerate(voice, waiting + 1):
             # The envelope takes a long note for background, and a whisper for noise.
@@ -40,7 +40,7 @@ class VisemeMouth:
             if count % STEP_HOPS == 0:
                 self._rows += self._step(sound[start : start + _STEP])
                 start += _STEP
-        self._unheard = sound[start:].copy()
+        self._pending = sound[start:].copy()
         rows, self._rows = self._rows[: len(hops)], self._rows[len(hops) :]
         return np.array(rows, np.float32).reshape(len(hops), len(REST))
 

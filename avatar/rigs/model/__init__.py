@@ -45,7 +45,9 @@ class ModelRig:
             raise AvatarError(_CLOSED)
         started, model = time.perf_counter(), self._model  # a wait for other rigs counts too
         look = model.face.look(pose)
-        moves = model.springs.swing(model.posture.moves(look.head, pose.body, look.turns), pose.t)
+        moves = model.springs.swing(
+            model.posture.moves(look.head, pose.body, look.rotations), pose.t
+        )
         pixels = GL_THREAD.run(renderer.render, moves, look, pose.t, self._adaptive.quality)
         self._adaptive.record(time.perf_counter() - started)
         return pixels

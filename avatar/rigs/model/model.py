@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from avatar.pose import Body, Head
-from avatar.rigs.maths import Array, turn
+from avatar.rigs.maths import Array, from_euler
 from avatar.rigs.model.body.humanoid import Bones, facing, find_bones
 from avatar.rigs.model.body.neck import grow_neck
 from avatar.rigs.model.body.posture import Posture
@@ -67,9 +67,9 @@ def load_model(path: Path) -> Model:
         tree = read_tree(gltf)
         vrm = read_vrm(gltf, tree)
         bones = _bones(gltf, tree, vrm, mapping)
-        upright = turn(yaw=180) if vrm.spec_version == LEGACY else np.eye(3)
+        upright = from_euler(yaw=180) if vrm.spec_version == LEGACY else np.eye(3)
         upright = upright if vrm.spec_version else facing(tree, bones)
-        tree.world[:, :3] = turn(yaw=mapping.turn) @ upright @ tree.world[:, :3]
+        tree.world[:, :3] = from_euler(yaw=mapping.turn) @ upright @ tree.world[:, :3]
 
         mesh, morphs = read_mesh(document, tree)
         reader = MaterialReader(document)

@@ -6,7 +6,7 @@ from avatar.pose import VISEMES, Pose
 from avatar.rigs import Framing, Pixels, Size
 from avatar.rigs.vector.character import load_character
 from avatar.rigs.vector.files import character_names
-from avatar.rigs.vector.skeleton import Pendulums
+from avatar.rigs.vector.skeleton import SwingState
 
 __all__ = ["VectorRig", "character_names", "describe"]
 
@@ -17,13 +17,13 @@ class VectorRig:
         from avatar.rigs.vector.painter import Painter
 
         self._character = load_character(character)
-        self._pendulums = Pendulums(self._character.skeleton)
+        self._swing_state = SwingState(self._character.skeleton)
         self.painter = Painter(self._character, framing)
 
     def draw(self, pose: Pose) -> Pixels:
         points, opacity = self._character.keys.mix(pose)
         points = self._character.skeleton.place(points, pose)
-        self._pendulums.swing(points, pose)
+        self._swing_state.swing(points, pose)
         self.painter.arrange(points, opacity)
         return self.painter.paint()
 
@@ -45,7 +45,7 @@ def describe(character: str | Path) -> str:
         "Character": manifest.description or loaded.folder.name,
         "Format": f"2D drawing, version {manifest.version}",
         "Folder": str(loaded.folder),
-        "Drawing": f"{len(loaded.shapes)} paths, {len(loaded.skeleton.pendants)} swinging parts",
+        "Drawing": f"{len(loaded.shapes)} paths, {len(loaded.skeleton.swinging)} swinging parts",
         "Colours": ", ".join(manifest.palette),
         "Visemes": ", ".join(name for name in VISEMES if name in controls),
         "Controls": ", ".join(sorted(controls.difference(VISEMES))),

@@ -9,9 +9,9 @@ from avatar.base.textfiles import read_toml
 from avatar.errors import AvatarError
 from avatar.rigs.vector.drawing import Shape, read_drawing
 from avatar.rigs.vector.files import MANIFEST, REST, checked_files, find_folder, key_files
-from avatar.rigs.vector.inks import Rgb, colour_changes
 from avatar.rigs.vector.keys import Keys
 from avatar.rigs.vector.manifest import Manifest, Part
+from avatar.rigs.vector.paints import Rgb, colour_changes
 from avatar.rigs.vector.skeleton import Skeleton
 
 _log = logging.getLogger(__name__)
@@ -43,11 +43,13 @@ def _load(folder: Path, _stamps: object) -> Character:
         _log.warning("%s: not drawn: %s.", folder / REST, item)
     _check_names(folder, manifest, rest.shapes)
     keys = Keys(rest, key_files(folder), manifest.head)
-    if keys.strays:
+    if keys.unknown_paths:
         _log.warning(
             "Keys move paths that %s does not show: %s. Delete them there, or correct their ids.",
             folder / REST,
-            ", ".join(f"{name} (in {key.name})" for name, key in list(keys.strays.items())[:5]),
+            ", ".join(
+                f"{name} (in {key.name})" for name, key in list(keys.unknown_paths.items())[:5]
+            ),
         )
     if not keys.controls & {"aa", "jawOpen"}:
         _log.warning("%s has no keys/aa.svg or keys/jawOpen.svg: its mouth will not open.", folder)
@@ -91,5 +93,5 @@ def _recoloured(shape: Shape, changes: dict[Rgb, Rgb]) -> Shape:
     return replace(
         shape,
         fill=fill and fill.recoloured(changes),
-        stroke=stroke and replace(stroke, ink=stroke.ink.recoloured(changes)),
+        stroke=stroke and replace(stroke, paint=stroke.paint.recoloured(changes)),
     )

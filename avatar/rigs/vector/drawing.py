@@ -16,10 +16,10 @@ import svgelements as svg
 
 from avatar.base.textfiles import read_text
 from avatar.errors import AvatarError
-from avatar.rigs.vector import inks
+from avatar.rigs.vector import paints
 from avatar.rigs.vector.files import MAX_COORDINATE, MAX_FILE_MB
-from avatar.rigs.vector.inks import Ink
 from avatar.rigs.vector.outline import SHAPES, Outline, trace
+from avatar.rigs.vector.paints import Paint
 
 MAX_NESTING = 32
 MAX_ELEMENTS = 10_000
@@ -45,7 +45,7 @@ _NOT_DRAWN = {
 
 @dataclass(frozen=True, slots=True)
 class Stroke:
-    ink: Ink
+    paint: Paint
     width: float
     cap: str
     join: str
@@ -58,7 +58,7 @@ class Shape:
     opacity: float = 1.0
     groups: tuple[str, ...] = ()  # outermost first
     clips: tuple[str, ...] = ()  # the shapes that it shows within
-    fill: Ink | None = None
+    fill: Paint | None = None
     stroke: Stroke | None = None
     even_odd: bool = False
 
@@ -112,7 +112,7 @@ class _Reader:
 
     def visit(self, element: Element, outer: _Context) -> None:
         tag = _tag(element)
-        own = inks.properties(element)
+        own = paints.properties(element)
         name = own.get("id", f"unnamed {tag} {len(self.shapes) + 1}")
         if own.get("display") == "none":
             return
@@ -140,11 +140,11 @@ class _Reader:
             raise ValueError(f"it is over {MAX_PATH_CHARACTERS:,} characters long; simplify it")
         style = outer.style | {k: v for k, v in own.items() if k in _INHERITED and v != "inherit"}
         matrix = svg.Matrix(own["transform"]) * outer.matrix if "transform" in own else outer.matrix
-        opacity = outer.opacity * max(0.0, min(1.0, inks.fraction(own.get("opacity", "1"))))
+        opacity = outer.opacity * max(0.0, min(1.0, paints.fraction(own.get("opacity", "1"))))
         groups, clips = (*outer.groups, name), outer.clips
         if self._painted and own.get("clip-path", "none") != "none":
             clips += (
-                self._clip(inks.referenced(own["clip-path"], self._elements), matrix, groups),
+                self._clip(paints.referenced(own["clip-path"], self._elements), matrix, groups),
             )
         return _Context(style, matrix, opacity, groups, clips)
 
@@ -154,7 +154,7 @@ class _Reader:
             raise ValueError("its clip must be one path, or a clone of one")
         child = clip[0]
         if _tag(child) == "use":
-            return inks.link(child)
+            return paints.link(child)
         name = f"the clip of {groups[-1]}"
         outline = trace(_tag(child), child.attrib, svg.Matrix(child.get("transform", "")) * matrix)
         self._add(Shape(name, outline, groups=groups))
@@ -164,24 +164,24 @@ class _Reader:
         if not self._painted or not outline.verbs:
             return Shape(name, outline, context.opacity)
         style, stroke = context.style, None
-        if ink := self._ink("stroke", outline, context):
+        if paint := self._paint("stroke", outline, context):
             scale = math.sqrt(abs(context.matrix.determinant))
             width = float(svg.Length(style["stroke-width"]).value(ppi=96)) * scale
             if width > 0:
-                stroke = Stroke(ink, width, style["stroke-linecap"], style["stroke-linejoin"])
+                stroke = Stroke(paint, width, style["stroke-linecap"], style["stroke-linejoin"])
         return Shape(
             name, outline, context.opacity, context.groups, context.clips,
-            self._ink("fill", outline, context), stroke, style["fill-rule"] == "evenodd",
+            self._paint("fill", outline, context), stroke, style["fill-rule"] == "evenodd",
         )  # fmt: skip
 
-    def _ink(self, role: str, outline: Outline, context: _Context) -> Ink | None:
-        value, alpha = context.style[role], inks.fraction(context.style[f"{role}-opacity"])
+    def _paint(self, role: str, outline: Outline, context: _Context) -> Paint | None:
+        value, alpha = context.style[role], paints.fraction(context.style[f"{role}-opacity"])
         if value == "none":
             return None
         if value.startswith("url("):
-            source = inks.referenced(value, self._elements)
-            return inks.gradient(source, self._elements, alpha, context.matrix, outline.points)
-        return Ink((inks.flat(value, alpha),))
+            source = paints.referenced(value, self._elements)
+            return paints.gradient(source, self._elements, alpha, context.matrix, outline.points)
+        return Paint((paints.flat(value, alpha),))
 
     def _add(self, shape: Shape) -> None:
         if not shape.outline.verbs:

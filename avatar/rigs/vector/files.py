@@ -22,14 +22,13 @@ def character_names() -> list[str]:
 
 def find_folder(character: str | Path) -> Path:
     """The folder of a built-in name, of a path to a folder, or of a path to its manifest."""
-    if isinstance(character, str) and character in character_names():
-        return asset("characters") / character
-    path = Path(character).expanduser()
+    built_in, path = str(character) in character_names(), Path(character).expanduser()
     folder = path.parent if path.name == MANIFEST else path
-    if (folder / MANIFEST).is_file():
-        return folder
-    if str(character) in character_names():
+    found = (folder / MANIFEST).is_file()
+    if built_in and (isinstance(character, str) or not found):
         return asset("characters") / character
+    if found:
+        return folder
     if path.exists():
         raise AvatarError(
             f"{character} is not a drawn character: expected a folder with a {MANIFEST}. "

@@ -55,7 +55,9 @@ class Keys:
         left = smoothstep(-1, 1, across)
         self._sides = {"Left": left, "Right": 1 - left}
         self._targets: list[_Target] = []
-        self.strays: dict[str, Path] = {}  # paths that only keys have, and the first such key
+        self.unknown_paths: dict[
+            str, Path
+        ] = {}  # paths that only keys have, and the first such key
         for file in sorted(files, key=lambda file: file.stem.count("+")):
             self._add(file)
         self.controls = {t.controls[0] for t in self._targets if len(t.controls) == 1}
@@ -137,7 +139,7 @@ class Keys:
         indices = {shape.name: index for index, shape in enumerate(self._drawing.shapes)}
         for shape in key.shapes:
             if (index := indices.get(shape.name)) is None:
-                self.strays.setdefault(shape.name, file)
+                self.unknown_paths.setdefault(shape.name, file)
                 continue
             rest = self._drawing.shapes[index]
             if shape.outline.verbs != rest.outline.verbs:

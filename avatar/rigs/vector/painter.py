@@ -8,10 +8,10 @@ from avatar.errors import AvatarError
 from avatar.rigs import Colour, Framing, Pixels, Size
 from avatar.rigs.vector.character import Character
 from avatar.rigs.vector.drawing import Shape
-from avatar.rigs.vector.inks import Ink, Rgb, rgb
 from avatar.rigs.vector.keys import Weights
 from avatar.rigs.vector.manifest import Box
 from avatar.rigs.vector.outline import Points
+from avatar.rigs.vector.paints import Paint, Rgb, rgb
 
 try:
     import skia
@@ -28,7 +28,7 @@ _INVISIBLE = 0.004
 
 
 @dataclass(slots=True)
-class Coat:
+class DrawOp:
     """One fill or stroke of one shape."""
 
     index: int
@@ -50,20 +50,17 @@ class Painter:
         self._paths = [_path(shape) for shape in character.shapes]
         self._pack_paths()
         self._opacity = np.ones(len(self._paths), np.float32)
-        self.coats = self._coats(backdrop=framing.background is None)
-        self._gradients = [coat for coat in self.coats if coat.gradient]
-        self._visible = self.coats
+        self.ops = self._draw_ops(backdrop=framing.background is None)
+        self._gradients = [op for op in self.ops if op.gradient]
+        self._visible = self.ops
         self.resize(framing.size)
 
     def resize(self, size: Size) -> None:
         width, height = size
         self._pixels: Pixels = np.zeros((height, width, 4), np.uint8)
-        if self._opaque:
-            self._surface = skia.Surface(self._pixels, skia.kN32_ColorType, skia.kPremul_AlphaType)
-        else:
-            self._surface = skia.Surface(
-                self._pixels, skia.kRGBA_8888_ColorType, skia.kUnpremul_AlphaType
-            )
+        opaque = skia.kN32_ColorType, skia.kPremul_AlphaType
+        straight = skia.kRGBA_8888_ColorType, skia.kUnpremul_AlphaType
+        self._surface = skia.Surface(self._pixels, *(opaque if self._opaque else straight))
         self._canvas = self._surface.getCanvas()
         left, top, box_width, box_height = self._box
         scale = min(width / box_width, height / box_height)
@@ -76,16 +73,16 @@ class Painter:
         self._words[self._slots] = points.view(np.float32)
         for path, packed in self._packed:
             path.readFromMemory(packed)
-        for coat in self._gradients:
+        for op in self._gradients:
             stretch = skia.Matrix()
-            stretch.setRectToRect(coat.rest_bounds, coat.path.getBounds(), stretch.kFill_ScaleToFit)
-            coat.paint.setShader(coat.gradient.makeWithLocalMatrix(stretch))  # type: ignore[union-attr]
+            stretch.setRectToRect(op.rest_bounds, op.path.getBounds(), stretch.kFill_ScaleToFit)
+            op.paint.setShader(op.gradient.makeWithLocalMatrix(stretch))  # type: ignore[union-attr]
         if (opacity != self._opacity).any():
             now, before = opacity.tolist(), self._opacity.tolist()
-            for coat in self.coats:
-                if now[coat.index] != before[coat.index]:
-                    coat.paint.setAlphaf(coat.alpha * now[coat.index])
-            self._visible = [coat for coat in self.coats if now[coat.index] > _INVISIBLE]
+            for op in self.ops:
+                if now[op.index] != before[op.index]:
+                    op.paint.setAlphaf(op.alpha * now[op.index])
+            self._visible = [op for op in self.ops if now[op.index] > _INVISIBLE]
             self._opacity = opacity
 
     def paint(self) -> Pixels:
@@ -93,14 +90,14 @@ class Painter:
         canvas.clear(self._background)
         canvas.save()
         clips: tuple[skia.Path, ...] = ()
-        for coat in self._visible:
-            if coat.clips is not clips:
-                clips = coat.clips
+        for op in self._visible:
+            if op.clips is not clips:
+                clips = op.clips
                 canvas.restore()
                 canvas.save()
                 for clip in clips:
                     canvas.clipPath(clip, True)
-            canvas.drawPath(coat.path, coat.paint)
+            canvas.drawPath(op.path, op.paint)
         canvas.restore()
         return self._pixels
 
@@ -123,39 +120,34 @@ class Painter:
             start += len(blob)
         self._slots = np.concatenate(slots)
 
-    def _coats(self, *, backdrop: bool) -> list[Coat]:
+    def _draw_ops(self, *, backdrop: bool) -> list[DrawOp]:
         shapes = self._character.shapes
         named = {shape.name: path for shape, path in zip(shapes, self._paths, strict=True)}
         # One tuple for each set of clips, so that neighbours are seen to share it.
         clips = {shape.clips: tuple(named[name] for name in shape.clips) for shape in shapes}
-        coats = []
+        ops = []
         for index, (shape, path) in enumerate(zip(shapes, self._paths, strict=True)):
             if self._character.parts[index].follows == "backdrop" and not backdrop:
                 continue
-            for ink, paint in _paints(shape):
-                gradient = self._gradient(ink)
-                paint.setColor(
-                    self._colour(ink.stops[0].rgb, 1 if gradient else ink.stops[0].alpha)
-                )
+            for source, paint in _paints(shape):
+                gradient = self._gradient(source)
+                first, clipped = source.stops[0], clips[shape.clips]
+                paint.setColor(self._colour(first.rgb, 1 if gradient else first.alpha))
                 bounds = skia.Rect(*path.getBounds())
-                coats.append(
-                    Coat(
-                        index, path, paint, paint.getAlphaf(), clips[shape.clips], gradient, bounds
-                    )
-                )
-        return coats
+                ops.append(DrawOp(index, path, paint, paint.getAlphaf(), clipped, gradient, bounds))
+        return ops
 
-    def _gradient(self, ink: Ink) -> skia.Shader | None:
-        if ink.axes is None or len(ink.stops) == 1:
+    def _gradient(self, source: Paint) -> skia.Shader | None:
+        if source.axes is None or len(source.stops) == 1:
             return None
-        origin, across, down = ink.axes.tolist()
+        origin, across, down = source.axes.tolist()
         across, down = across - origin, down - origin
         place = skia.Matrix.MakeAll(
             across.real, down.real, origin.real, across.imag, down.imag, origin.imag, 0, 0, 1
         )
-        colours = [self._colour(stop.rgb, stop.alpha) for stop in ink.stops]
-        offsets = [stop.offset for stop in ink.stops]
-        if ink.radial:
+        colours = [self._colour(stop.rgb, stop.alpha) for stop in source.stops]
+        offsets = [stop.offset for stop in source.stops]
+        if source.radial:
             return skia.GradientShader.MakeRadial((0, 0), 1, colours, offsets, localMatrix=place)
         return skia.GradientShader.MakeLinear([(0, 0), (1, 0)], colours, offsets, localMatrix=place)
 
@@ -179,7 +171,7 @@ def _path(shape: Shape) -> skia.Path:
     return path
 
 
-def _paints(shape: Shape) -> list[tuple[Ink, skia.Paint]]:
+def _paints(shape: Shape) -> list[tuple[Paint, skia.Paint]]:
     paints = [(shape.fill, skia.Paint(AntiAlias=True))] if shape.fill else []
     if stroke := shape.stroke:
         paint = skia.Paint(
@@ -189,5 +181,5 @@ def _paints(shape: Shape) -> list[tuple[Ink, skia.Paint]]:
             StrokeCap=_CAPS.get(stroke.cap, skia.Paint.kButt_Cap),
             StrokeJoin=_JOINS.get(stroke.join, skia.Paint.kMiter_Join),
         )
-        paints.append((stroke.ink, paint))
+        paints.append((stroke.paint, paint))
     return paints

@@ -21,10 +21,10 @@ _SETTLE_AFTER_S = 0.5
 
 
 @dataclass(frozen=True, slots=True)
-class _Pendant:
+class _SwingingPart:
     swing: Swing
     span: slice
-    looseness: Weights  # of each point in the span
+    weights: Weights  # of each point in the span
 
 
 class Skeleton:
@@ -35,9 +35,8 @@ class Skeleton:
     ) -> None:
         self._head = manifest.head
         self._waist = complex(*manifest.body.pivot)
-        self._on_head, self._on_figure, self._depth, self._round = np.zeros(
-            (4, len(rest)), np.float32
-        )
+        zeros = np.zeros((4, len(rest)), np.float32)
+        self._on_head, self._on_figure, self._depth, self._round = zeros
         loose: dict[int, tuple[Swing, Weights]] = {}
         for part, span in zip(parts, spans, strict=True):
             heights = rest[span].imag
@@ -50,9 +49,9 @@ class Skeleton:
             if part.swing:
                 # Shapes that inherit one swing table share one spring.
                 empty = part.swing, np.zeros(len(rest), np.float32)
-                _, looseness = loose.setdefault(id(part.swing), empty)
-                looseness[span] = np.clip(_along(heights, part.swing.between), 0, None) ** 1.3
-        self.pendants = [_pendant(*each) for each in loose.values() if each[1].any()]
+                _, weights = loose.setdefault(id(part.swing), empty)
+                weights[span] = np.clip(_along(heights, part.swing.between), 0, None) ** 1.3
+        self.swinging = [_swinging_part(*each) for each in loose.values() if each[1].any()]
 
     def place(self, points: Points, pose: Pose) -> Points:
         head, body = self._head, pose.body
@@ -75,23 +74,23 @@ class Skeleton:
         return np.asarray(placed, np.complex64)
 
 
-class Pendulums:
+class SwingState:
     """The state of one rig's hair and earrings."""
 
     def __init__(self, skeleton: Skeleton) -> None:
-        self._pendants = skeleton.pendants
+        self._parts = skeleton.swinging
         self._time = math.inf
-        # For each pendant: where it would hang, how far it lags behind that, and its velocity.
-        self._states = [(0j, 0j, 0j)] * len(self._pendants)
+        # For each part: where it would hang, how far it lags behind that, and its velocity.
+        self._states = [(0j, 0j, 0j)] * len(self._parts)
 
     def swing(self, points: Points, pose: Pose) -> None:
         elapsed, self._time = pose.t - self._time, pose.t
         tilt = math.radians(pose.head.roll + pose.body.sway)
-        for index, pendant in enumerate(self._pendants):
-            swing = pendant.swing
+        for index, part in enumerate(self._parts):
+            swing = part.swing
             droop = (swing.between[1] - swing.between[0]) * math.sin(tilt) * swing.gravity
-            carried = complex((points[pendant.span] * pendant.looseness).sum())
-            goal = carried / float(pendant.looseness.sum()) + droop
+            carried = complex((points[part.span] * part.weights).sum())
+            goal = carried / float(part.weights.sum()) + droop
             previous, lag, velocity = self._states[index]
             if not 0 <= elapsed < _SETTLE_AFTER_S:
                 lag = velocity = 0j
@@ -100,9 +99,7 @@ class Pendulums:
             self._states[index] = goal, lag, velocity
             # Hair swings freely, but hardly stretches.
             shift = complex(lag.real + droop, lag.imag * 0.4)
-            points[pendant.span] += pendant.looseness * (
-                shift / math.hypot(1, abs(shift) / swing.reach)
-            )
+            points[part.span] += part.weights * (shift / math.hypot(1, abs(shift) / swing.reach))
 
 
 def _step(
@@ -120,10 +117,10 @@ def _step(
     )
 
 
-def _pendant(swing: Swing, looseness: Weights) -> _Pendant:
-    loose = np.flatnonzero(looseness)
+def _swinging_part(swing: Swing, weights: Weights) -> _SwingingPart:
+    loose = np.flatnonzero(weights)
     span = slice(loose[0], loose[-1] + 1)
-    return _Pendant(swing, span, looseness[span].copy())
+    return _SwingingPart(swing, span, weights[span].copy())
 
 
 def _along(heights: Weights, between: tuple[float, float]) -> Weights:

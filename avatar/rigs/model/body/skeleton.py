@@ -1,21 +1,20 @@
-"""Turns of single bones become movements of every node.
+"""Forward kinematics: rotations of single bones become transforms of every node.
 
-A turn is a rotation about the bone's own position, in the axes of the world at rest. So the same
-turn does the same thing on every model, however its exporter oriented the bones.
+A bone rotates about its own position, in the axes of the world at rest. So the same rotation does
+the same thing on every model, however its exporter oriented the bones.
 """
 
 from collections.abc import Mapping
 
 import numpy as np
 
-from avatar.rigs.maths import Array, apply, between, partly, unit
+from avatar.rigs.maths import IDENTITY, Array, apply, between, partly, unit
 from avatar.rigs.model.gltf.nodes import Tree
 from avatar.rigs.model.gltf.schema import Gltf
 from avatar.rigs.model.limits import within
 from avatar.rigs.model.vrm.schema import Constraint, NodeConstraint
 
-Turns = dict[int, Array]
-_STILL = np.eye(3)
+Rotations = dict[int, Array]
 
 
 class Skeleton:
@@ -29,21 +28,23 @@ class Skeleton:
                     tree.checked(constraint.source)
                     self._constraints[node] = constraint
         within("node constraints", len(self._constraints))
-        self._order = sorted(self._constraints, key=self._links_back)
+        self._order = sorted(self._constraints, key=self._chain_length)
 
-    def moves(self, turns: Turns, shifts: Mapping[int, Array]) -> Array:
+    def moves(self, rotations: Rotations, shifts: Mapping[int, Array]) -> Array:
         """For each node, the matrix that takes what it carries from rest to this pose."""
-        moves = self._propagate(turns, shifts)
+        moves = self._propagate(rotations, shifts)
         if not self._constraints:
             return moves
-        turns = dict(turns)
+        rotations = dict(rotations)
         for node in self._order:
             constraint = self._constraints[node]
-            full = self._constrained(node, constraint, turns.get(constraint.source, _STILL), moves)
-            turns[node] = partly(full, constraint.weight)
-        return self._propagate(turns, shifts)
+            full = self._constrained(
+                node, constraint, rotations.get(constraint.source, IDENTITY), moves
+            )
+            rotations[node] = partly(full, constraint.weight)
+        return self._propagate(rotations, shifts)
 
-    def _links_back(self, node: int) -> int:
+    def _chain_length(self, node: int) -> int:
         """How long the chain of sources is: a constraint comes after those that it follows."""
         chain: set[int] = set()
         while node in self._constraints and node not in chain:
@@ -51,15 +52,17 @@ class Skeleton:
             node = self._constraints[node].source
         return len(chain)
 
-    def _propagate(self, turns: Turns, shifts: Mapping[int, Array]) -> Array:
+    def _propagate(self, rotations: Rotations, shifts: Mapping[int, Array]) -> Array:
         parents, positions = self.tree.parents, self.tree.positions
         distinct, slots = [np.eye(4)], [0] * len(parents)
         for node in self.tree.order:
             slots[node] = slots[parents[node]]
-            if node in turns:
+            if node in rotations:
                 own = np.eye(4)
-                own[:3, :3] = turns[node]
-                own[:3, 3] = positions[node] - turns[node] @ positions[node] + shifts.get(node, 0)
+                own[:3, :3] = rotations[node]
+                own[:3, 3] = (
+                    positions[node] - rotations[node] @ positions[node] + shifts.get(node, 0)
+                )
                 distinct.append(distinct[slots[node]] @ own)
                 slots[node] = len(distinct) - 1
         return np.array(distinct)[slots]
@@ -74,8 +77,6 @@ class Skeleton:
             return between(sign * axes["XYZ".index(constraint.aim_axis[-1])], unit(towards))
         if constraint.roll_axis:
             axis = axes["XYZ".index(constraint.roll_axis)]
-            twist: Array = between(source @ axis, axis) @ source
-            return twist
+            return np.asarray(between(source @ axis, axis) @ source)
         to_own_axes = axes.T @ unit(self.tree.world[constraint.source, :3, :3].T)
-        copied: Array = to_own_axes @ source @ to_own_axes.T
-        return copied
+        return np.asarray(to_own_axes @ source @ to_own_axes.T)

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from avatar.rigs.maths import TINY, Array, apply, between, undo, unit
+from avatar.rigs.maths import TINY, Array, apply, between, invert_rigid, unit
 from avatar.rigs.model.gltf.nodes import Tree
 from avatar.rigs.model.limits import pick, within
 from avatar.rigs.model.vrm.schema import Spring, SpringBones, SpringJoint
@@ -32,9 +32,7 @@ class _Level:
     def __init__(self, joints: list[_Joint], tree: Tree, carriers: list[int]) -> None:
         self.nodes = np.array([joint.settings.node for joint in joints])
         self._carriers = np.array([carriers[tree.parents[node]] for node in self.nodes])
-        self._centres = np.array(
-            [-1 if j.spring.center is None else j.spring.center for j in joints]
-        )
+        self._centres = np.array([-1 if (c := j.spring.center) is None else c for j in joints])
         self._heads = tree.positions[self.nodes]
         self._bones = np.array([joint.tail for joint in joints]) - self._heads
         self._lengths = np.linalg.norm(self._bones, axis=1, keepdims=True)
@@ -52,12 +50,9 @@ class _Level:
         """A spring with a centre feels no inertia from the centre's own movement."""
         if (self._centres >= 0).any():
             carried = np.where((self._centres >= 0)[:, None, None], moved[self._centres], np.eye(4))
-            self._tails, self._previous = (
-                apply(carried, self._tails),
-                apply(carried, self._previous),
-            )
+            self._tails, self._previous = apply(carried, np.array([self._tails, self._previous]))
 
-    def step(self, moves: Array, capsules: Array, dt: float, *, reset: bool, coast: bool) -> None:
+    def step(self, moves: Array, capsules: Array, dt: float, *, reset: bool, inertia: bool) -> None:
         parents = moves[self._carriers]
         heads = apply(parents, self._heads)
         at_rest = unit((parents[:, :3, :3] @ self._bones[..., None])[..., 0])
@@ -65,7 +60,7 @@ class _Level:
             self._tails = self._previous = heads + at_rest * self._lengths
         steps = dt * _TUNED_HZ
         tails = self._tails + (at_rest * self._stiffness + self._gravity) * dt * (1 + steps) / 2
-        if coast:
+        if inertia:
             tails += (self._tails - self._previous) * self._inertia**steps * min(dt / self._dt, 3)
         self._dt = dt
         directions = unit(tails - heads)
@@ -96,10 +91,8 @@ class SpringChains:
         self._tree = tree
         self._joints = _joints(bones, tree)
         self._collider_nodes = np.array([tree.checked(c.node) for c in bones.colliders], np.intp)
-        self._ends, self._radii = (
-            np.zeros((2, len(bones.colliders), 3)),
-            np.zeros(len(bones.colliders)),
-        )
+        self._ends = np.zeros((2, len(bones.colliders), 3))
+        self._radii = np.zeros(len(bones.colliders))
         for index, collider in enumerate(bones.colliders):
             shape = collider.shape.capsule or collider.shape.sphere
             ends = np.array([shape.offset, shape.tail if collider.shape.capsule else shape.offset])
@@ -140,17 +133,17 @@ class SpringChains:
         capsules = np.column_stack([starts, ends - starts, self._radii])
         swung = moves.copy()
         if self._last and 0 < (elapsed := t - self._last[0]) <= _JUMP_S:
-            moved = moves @ undo(self._last[1])
+            moved = moves @ invert_rigid(self._last[1])
             steps = math.ceil(elapsed / _LONGEST_STEP_S - 1e-6) or 1
-            for step in range(steps):
+            for level in self._levels:
+                level.carry(moved)
+            for _ in range(steps):
                 for level in self._levels:
-                    if not step:
-                        level.carry(moved)
-                    level.step(swung, capsules, elapsed / steps, reset=False, coast=True)
+                    level.step(swung, capsules, elapsed / steps, reset=False, inertia=True)
         else:
             for step in range(_SETTLING_STEPS):
                 for level in self._levels:
-                    level.step(swung, capsules, _LONGEST_STEP_S, reset=not step, coast=False)
+                    level.step(swung, capsules, _LONGEST_STEP_S, reset=not step, inertia=False)
         self._last = t, moves, swung[self._carriers]
         return self._last[2]
 

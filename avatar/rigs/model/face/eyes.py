@@ -3,9 +3,9 @@
 import math
 
 from avatar.pose import FULL_GAZE_DEGREES, Gaze
-from avatar.rigs.maths import turn
+from avatar.rigs.maths import from_euler
 from avatar.rigs.model.body.humanoid import Bones
-from avatar.rigs.model.body.skeleton import Turns
+from avatar.rigs.model.body.skeleton import Rotations
 from avatar.rigs.model.face.controls import Control, Weights
 from avatar.rigs.model.face.names import LOOKS
 from avatar.rigs.model.mesh import Mesh
@@ -41,16 +41,16 @@ class Eyes:
         if outward and not self._bones:
             self.kind, self._looks = "ARKit shapes", {}
 
-    def turns(self, gaze: Gaze) -> Turns:
-        ranges, turns = self._ranges, {}
+    def rotations(self, gaze: Gaze) -> Rotations:
+        ranges, rotations = self._ranges, {}
         pitch = _mapped(gaze.pitch, self._vertical(gaze), FULL_GAZE_DEGREES)
         for side, node in self._bones.items():
             outward = gaze.yaw * side > 0
             span = (
                 ranges.range_map_horizontal_outer if outward else ranges.range_map_horizontal_inner
             )
-            turns[node] = turn(_mapped(gaze.yaw, span, FULL_GAZE_DEGREES), pitch)
-        return turns
+            rotations[node] = from_euler(_mapped(gaze.yaw, span, FULL_GAZE_DEGREES), pitch)
+        return rotations
 
     def weights(self, gaze: Gaze) -> Weights:
         left = _mapped(gaze.yaw, self._ranges.range_map_horizontal_outer, 1)

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from avatar.pose import BLENDSHAPES, Gaze, Head, Pose
-from avatar.rigs.maths import smoothstep, turn
+from avatar.rigs.maths import from_euler, smoothstep
 from avatar.rigs.model.body.humanoid import Bones
-from avatar.rigs.model.body.skeleton import Turns
+from avatar.rigs.model.body.skeleton import Rotations
 from avatar.rigs.model.face.controls import Catalogue, Changes, Control, Weights, blend
 from avatar.rigs.model.face.emotions import Emotions
 from avatar.rigs.model.face.eyes import Eyes
@@ -31,7 +31,7 @@ class Look(NamedTuple):
 
     shapes: list[tuple[Shape, float]]
     changes: Changes
-    turns: Turns
+    rotations: Rotations
     head: Head
 
 
@@ -101,12 +101,12 @@ class Puppet:
             _overridden(self._eyes.weights(pose.gaze), may_look),
             self._emotions.weights(showing, pose, blink),
         ]
-        turns, head = self._eyes.turns(gaze), pose.head
+        rotations, head = self._eyes.rotations(gaze), pose.head
         if self._jaw is not None:
-            turns[self._jaw] = turn(pitch=-_JAW_DEGREES * opening(pose.visemes))
+            rotations[self._jaw] = from_euler(pitch=-_JAW_DEGREES * opening(pose.visemes))
         elif not self._speech.kind:
             head = head._replace(pitch=head.pitch + _BOB_DEGREES * opening(pose.visemes))
-        return Look(*_combine(layers), turns, head)
+        return Look(*_combine(layers), rotations, head)
 
     def _features(
         self, lids: tuple[str, str], detailed: bool, stand_ins: bool

@@ -23,7 +23,7 @@ class Stop:
 
 
 @dataclass(frozen=True, slots=True)
-class Ink:
+class Paint:
     """A flat colour (one stop) or a gradient.
 
     A gradient runs from 0 to 1 along x, or out from the origin, in the space that `axes` places
@@ -34,7 +34,7 @@ class Ink:
     radial: bool = False
     axes: Points | None = None
 
-    def recoloured(self, changes: dict[Rgb, Rgb]) -> "Ink":
+    def recoloured(self, changes: dict[Rgb, Rgb]) -> "Paint":
         stops = tuple(replace(stop, rgb=changes.get(stop.rgb, stop.rgb)) for stop in self.stops)
         return replace(self, stops=stops)
 
@@ -73,7 +73,7 @@ def flat(colour: str, alpha: float, offset: float = 0) -> Stop:
 
 def gradient(
     element: Element, elements: dict[str, Element], alpha: float, matrix: svg.Matrix, shape: Points
-) -> Ink:
+) -> Paint:
     """The gradient as it lies on `shape`, whose own transform is `matrix`."""
     if not element.tag.endswith("Gradient"):
         raise ValueError("patterns are not drawn; use a flat colour or a gradient")
@@ -106,7 +106,7 @@ def gradient(
         own = transformed(shape, ~matrix)
         box = svg.Matrix(np.ptp(own.real), 0, 0, np.ptp(own.imag), own.real.min(), own.imag.min())
         axes = transformed(axes, box)
-    return Ink(stops, radial, transformed(axes, matrix))
+    return Paint(stops, radial, transformed(axes, matrix))
 
 
 def colour_changes(manifest: Manifest) -> dict[Rgb, Rgb]:
@@ -130,5 +130,4 @@ def _shade(drawn: Rgb, main: Rgb, new_main: Rgb) -> Rgb:
         hue, lightness, saturation = rgb_to_hls(*(part / 255 for part in new_main))
         lightness = 1 - (1 - lightness) * (765 - sum(drawn)) / (765 - sum(main))
         parts = [255 * part for part in hls_to_rgb(hue, lightness, saturation)]
-    red, green, blue = map(round, parts)
-    return red, green, blue
+    return round(parts[0]), round(parts[1]), round(parts[2])
