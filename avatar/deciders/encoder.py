@@ -4,7 +4,9 @@ import json
 import logging
 import math
 import os
+import threading
 import zlib
+from concurrent.futures import Future, wait
 from pathlib import Path
 
 import numpy as np
@@ -26,6 +28,7 @@ _FILES = ("tokenizer.json", "model.safetensors")
 # Other encoders have the same shapes, and would answer nonsense under our adapter.
 _FINGERPRINT = ("encoder.layer.11.output.LayerNorm.weight", 1986622308)
 _MAX_HEADER = 1_000_000
+_HUB_WAIT_S = 2.0
 _SPEAKERS = {"input": "user", "output": "agent"}
 _HOW_TO_GET = (
     f"On a machine that is online, run `hf download {REPOSITORY} {' '.join(_FILES)} "
@@ -91,12 +94,34 @@ def _find_files() -> list[Path]:
         return [snapshot / name for name in _FILES]
     from huggingface_hub import hf_hub_download
 
-    logger.info("Fetching the local decider's model, %s (133 MB), once.", REPOSITORY)
     try:
+        _reach_hub()
+        logger.info("Fetching the local decider's model, %s (133 MB), once.", REPOSITORY)
         return [Path(hf_hub_download(REPOSITORY, name, revision=REVISION)) for name in _FILES]
     except Exception as error:  # the hub's, its HTTP client's or the disk's
+        cause = getattr(error, "strerror", None) or str(error).partition("\n")[0].rstrip(".")
         raise AvatarError(
             f"The local decider's model could not be fetched from the Hugging Face hub "
-            f"({getattr(error, 'strerror', None) or type(error).__name__}). Check the connection, "
+            f"({cause or type(error).__name__}). Check the connection, "
             f"and that {HF_HUB_CACHE} can be written to and has room. {_HOW_TO_GET}"
         ) from error
+
+
+def _reach_hub() -> None:
+    """Raise unless the hub answers soon. Its own client would retry for half a minute."""
+    from huggingface_hub import constants, get_session
+
+    session = get_session()
+    answer: Future[object] = Future()
+
+    def ask() -> None:
+        try:
+            answer.set_result(session.head(constants.ENDPOINT, timeout=2 * _HUB_WAIT_S))
+        except Exception as error:
+            answer.set_exception(error)
+
+    # In a thread, because no timeout covers the lookup of a name.
+    threading.Thread(target=ask, name="avatar-hub", daemon=True).start()
+    if not wait([answer], _HUB_WAIT_S).done:
+        raise TimeoutError(f"no answer in {_HUB_WAIT_S:g} s")
+    answer.result()

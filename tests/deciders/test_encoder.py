@@ -1,5 +1,6 @@
 import os
 import shutil
+import socket
 import subprocess
 import sys
 
@@ -53,6 +54,26 @@ def test_offline_with_no_model_it_says_how_to_get_one(tmp_path):
     assert f"hf download {REPOSITORY}" in result.stderr
     assert f"{tmp_path} can be written to" in result.stderr
     assert "Traceback" not in result.stderr
+
+
+@pytest.mark.parametrize(("listens", "cause"), [(False, "refused"), (True, "no answer in 2 s")])
+def test_a_hub_out_of_reach_is_reported_without_retries(tmp_path, listens, cause):
+    with socket.socket() as hub:
+        hub.bind(("127.0.0.1", 0))
+        if listens:
+            hub.listen()
+        settings = {
+            "HF_ENDPOINT": f"http://127.0.0.1:{hub.getsockname()[1]}",
+            "HF_HUB_CACHE": str(tmp_path),
+            "no_proxy": "127.0.0.1",
+            FOLDER_VARIABLE: "",
+        }
+        command = [sys.executable, "-m", "avatar", "decide", "Hello"]
+        result = subprocess.run(command, env=os.environ | settings, capture_output=True, text=True)
+    assert result.returncode == 1
+    [message] = result.stderr.splitlines()
+    assert cause in message
+    assert f"hf download {REPOSITORY}" in message
 
 
 def test_once_fetched_it_needs_no_hub_and_starts_no_telemetry(tmp_path):
