@@ -1,9 +1,11 @@
 """Reading the text files that users write, with errors that say what to fix."""
 
+import io
 import tomllib
 from pathlib import Path
 from typing import TypeVar
 
+import chardet
 from pydantic import BaseModel, ValidationError
 
 from avatar.errors import AvatarError
@@ -14,16 +16,21 @@ _MB = 1_000_000
 
 
 def read_text(path: Path, limit_mb: int = 1) -> str:
+    """The text in whatever encoding it was saved, with each line end as a newline."""
     try:
-        with path.open(encoding="utf-8-sig") as file:
-            text = file.read(limit_mb * _MB + 1)
+        with path.open("rb") as file:
+            data = file.read(limit_mb * _MB + 1)
     except OSError as error:
         raise AvatarError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
-    except UnicodeDecodeError as error:
-        raise AvatarError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from error
-    if len(text) > limit_mb * _MB:
+    if len(data) > limit_mb * _MB:
         raise AvatarError(f"{path} is over the limit of {limit_mb} MB. Is it the right file?")
-    return text
+    found = chardet.detect(
+        data, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(data) + 1
+    )
+    try:
+        return io.TextIOWrapper(io.BytesIO(data), found["encoding"] or "utf-8").read()
+    except UnicodeError as error:
+        raise AvatarError(f"{path} is not text. Check the path, or save it as UTF-8.") from error
 
 
 def read_toml(path: Path, model: type[Model]) -> Model:
