@@ -15,10 +15,8 @@ from avatar.rigs import Colour, Framing, Size, View, load_rig
     "-o",
     "--output",
     type=options.PATH,
-    default="sheet.png",
-    show_default=True,
     metavar="FILE",
-    help="Write .png or .jpg.",
+    help="Write .png or .jpg.  [default: sheet.png, or sheet-2.png if that exists]",
 )
 @click.option(
     "--size",
@@ -33,16 +31,18 @@ from avatar.rigs import Colour, Framing, Size, View, load_rig
 @options.vocabulary_option
 def sheet(
     character: str,
-    output: Path,
+    output: Path | None,
     size: Size,
     background: Colour | None,
     view: View,
     vocabulary: Path | None,
 ) -> None:
     """Draw every expression, intensity, viseme and gesture of a character."""
+    from avatar.outputs.atomic import unused_name
     from avatar.outputs.sheet import write_sheet
     from avatar.vocabulary import Vocabulary
 
+    output = output or unused_name(Path("sheet.png"))
     words = Vocabulary.load(vocabulary)
     with closing(load_rig(character, Framing(size, background, view))) as rig:
         write_sheet(rig, words, output)

@@ -1,5 +1,6 @@
 """Files that appear whole or not at all."""
 
+import itertools
 import os
 import secrets
 from collections.abc import Iterator
@@ -38,3 +39,9 @@ def replacing(path: Path) -> Iterator[Path]:
             scratch.replace(target)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def unused_name(path: Path) -> Path:
+    """For a file that the user did not name, and which so must replace none of theirs."""
+    numbered = (path.with_stem(f"{path.stem}-{number}") for number in itertools.count(2))
+    return next(name for name in itertools.chain([path], numbered) if not os.path.lexists(name))

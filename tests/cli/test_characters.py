@@ -62,3 +62,11 @@ def test_a_sheet_that_cannot_be_made_says_why_and_leaves_nothing(tmp_path, name,
     assert result.exit_code == 1
     assert message in result.output
     assert not list(tmp_path.iterdir())
+
+
+def test_a_sheet_replaces_no_file_that_was_not_named(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "sheet.png").write_text("precious")
+    assert "sheet-2.png" in avatar("sheet", "--size", "16").output
+    assert (tmp_path / "sheet.png").read_text() == "precious"
+    assert Image.open(tmp_path / "sheet-2.png").width > 16
