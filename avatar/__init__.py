@@ -11,8 +11,9 @@ if TYPE_CHECKING:
     from avatar.face import Face
     from avatar.outputs import Frame
     from avatar.pose import Pose
+    from avatar.sources.media import read_sound
 
-__all__ = ["AvatarError", "Face", "Frame", "Panel", "Pose", "Sketch", "Window"]
+__all__ = ["AvatarError", "Face", "Frame", "Panel", "Pose", "Sketch", "Window", "read_sound"]
 
 # Imported on first use, so that `avatar --help` loads no numpy or codec.
 _HOMES = {
@@ -22,6 +23,7 @@ _HOMES = {
     "Window": "avatar.desktop.app",
     "Panel": "avatar.desktop.sketch",
     "Sketch": "avatar.desktop.sketch",
+    "read_sound": "avatar.sources.media",
 }
 
 if not TYPE_CHECKING:

@@ -1,3 +1,4 @@
+import struct
 import wave
 from collections import deque
 from fractions import Fraction
@@ -6,11 +7,11 @@ import av
 import numpy as np
 import pytest
 
-from avatar import AvatarError
+from avatar import AvatarError, Face, read_sound
 from avatar.base.audio import to_pcm16
-from avatar.sources import media
+from avatar.sources import track
 from avatar.sources.media import Media
-from tests.conversation import RATE, speech
+from tests.conversation import RATE, avatar, read_curves, silence, speech, write_wav
 
 _PIECE = RATE // 50
 
@@ -91,7 +92,7 @@ def test_a_pause_still_counts_after_the_clock_was_set(tmp_path):
 def test_a_small_file_cannot_ask_for_days_of_silence(tmp_path):
     path = write(tmp_path / "a.mka", [speech(1)], "pcm_s16le", heard_at=lambda t: t * 25_000)
     with pytest.raises(AvatarError, match="gaps"), pytest.MonkeyPatch.context() as patch:
-        patch.setattr(media, "_MOST_GAPS_S", 600)
+        patch.setattr(track, "_MOST_GAPS_S", 600)
         deque(Media(path), maxlen=0)
 
 
@@ -112,3 +113,96 @@ def test_a_cut_file_is_refused(tmp_path, name, settings):
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
     with pytest.raises(AvatarError, match="truncated"):
         read(path)
+
+
+def level(heard, voice):
+    """How much of the voice is in what is heard."""
+    return abs(heard[: len(voice)] @ voice) / (voice @ voice)
+
+
+@pytest.mark.parametrize(("channels", "used"), [(2, 1), (3, 2), (6, 3), (8, 3), (16, 15)])
+def test_speech_on_one_channel_keeps_its_level(tmp_path, channels, used):
+    voice = speech(1)
+    with wave.open(str(tmp_path / "a.wav"), "wb") as file:
+        file.setparams((channels, 2, RATE, 0, "NONE", ""))
+        file.writeframes(to_pcm16(np.outer(voice, np.arange(channels) == used)).tobytes())
+    assert level(read(tmp_path / "a.wav"), voice) > 0.95
+
+
+def test_an_inverted_opening_does_not_decide_the_mix(tmp_path):
+    loud, voice = speech(2), speech(1) / 4
+    channels = [np.concatenate([loud * sign, voice]) for sign in (1, -1)]
+    heard = read(write(tmp_path / "a.wav", channels, "pcm_s16le", layout="stereo"))
+    assert level(heard, loud) > 0.9
+    assert level(heard[2 * RATE :], voice) > 0.9
+
+
+def write_tracks(path, *tracks):
+    """Each is samples, their rate and their language."""
+    with av.open(str(path), "w") as file:
+        streams = [file.add_stream("pcm_f32le", rate, layout="mono") for _, rate, _ in tracks]
+        for stream, (_, _, language) in zip(streams, tracks, strict=True):
+            stream.metadata["language"] = language
+        for stream, (samples, rate, _) in zip(streams, tracks, strict=True):
+            frame = av.AudioFrame.from_ndarray(samples[None], "flt", "mono")
+            frame.sample_rate, frame.pts = rate, 0
+            file.mux(stream.encode(frame))
+    return path
+
+
+def test_every_track_is_heard_until_the_longest_ends(tmp_path):
+    tracks = (silence(1, 16_000), 16_000, "und"), (speech(2.5), RATE, "eng")
+    heard, rate = read_sound(write_tracks(tmp_path / "a.mkv", *tracks))
+    assert (rate, len(heard)) == (RATE, 2.5 * RATE)
+    assert level(heard, speech(2.5)) > 0.95
+
+
+def test_a_dubbed_track_is_heard_only_when_named(tmp_path):
+    voice, dubbed = speech(1), speech(1, voice="user")
+    path = write_tracks(tmp_path / "a.mkv", (voice, RATE, "eng"), (dubbed, RATE, "fre"))
+    assert read_sound(path)[0] == pytest.approx(voice)
+    assert read_sound(path, track=2)[0] == pytest.approx(dubbed)
+
+
+@pytest.mark.parametrize("option", ["--agent-channel right", "--agent-track 2"])
+def test_the_face_speaks_the_agents_part_and_the_video_has_both(tmp_path, option):
+    user, agent = np.concatenate([speech(1), silence(1)]), np.concatenate([silence(1), speech(1)])
+    if "track" in option:
+        call = write_tracks(tmp_path / "a.mkv", (user, RATE, "und"), (agent, RATE, "und"))
+    else:
+        call = write(tmp_path / "a.wav", [user, agent], "pcm_s16le", layout="stereo")
+    outputs = "-o", tmp_path / "a.jsonl", "-o", tmp_path / "a.mp4", "--size", "32"
+    assert avatar("render", call, *option.split(), *outputs).exit_code == 0
+    closed = [row["visemes"].get("sil", 0) for row in read_curves(tmp_path / "a.jsonl")]
+    assert min(closed[:25]) > 0.9
+    assert min(closed[30:]) < 0.1
+    assert min(level(read(tmp_path / "a.mp4"), side) for side in (user, agent)) > 0.9
+    assert "has no" in avatar("render", call, option.split()[0], "3", *outputs).output
+
+
+@pytest.mark.parametrize("stated", [0, 20_000, 2_000_000_000, 0x3FFFFFFF, 0xFFFFFFFF])
+def test_a_wav_file_is_read_to_its_end_whatever_its_header_says(tmp_path, stated):
+    path = write_wav(tmp_path / "a.wav", speech(2))
+    data, size = path.read_bytes(), struct.pack("<I", stated)
+    path.write_bytes(data[:4] + size + data[8:40] + size + data[44:])
+    assert Media(path).duration == pytest.approx(2, abs=0.01)
+    assert read(path) == pytest.approx(speech(2), abs=1e-4)
+
+
+@pytest.mark.parametrize("tail", [b"LIST\x04\0\0\0INFO", b"TAG" + b"x" * 125, b"\0"])
+def test_what_follows_the_sound_in_a_wav_file_is_not_played(tmp_path, tail):
+    path = write_wav(tmp_path / "a.wav", speech(1))
+    path.write_bytes(path.read_bytes() + tail)
+    assert len(read(path)) == RATE
+
+
+def test_floats_that_hold_16_bit_values_are_refused(tmp_path):
+    with pytest.raises(AvatarError, match="32768"):
+        read(write(tmp_path / "a.wav", [speech(1) * 32768], "pcm_f32le"))
+
+
+def test_any_file_can_be_given_to_a_face(tmp_path):
+    path = write(tmp_path / "a.wav", [speech(1), -speech(1)], "pcm_s24le", layout="stereo")
+    with Face(None) as face:
+        heard = np.concatenate([frame.audio for frame in face.animate(*read_sound(path))])
+    assert heard @ heard == pytest.approx(speech(1) @ speech(1), rel=0.05)

@@ -1,12 +1,14 @@
 import json
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from avatar.errors import AvatarError
-from avatar.sources.subtitles import read_transcript
-from tests.conversation import avatar, read_curves, speech, write_wav
+from avatar.sources.media import Media
+from avatar.sources.transcript import read_transcript
+from tests.conversation import avatar, read_curves, silence, speech, write_wav
 
 SRT = """\
 1
@@ -34,7 +36,7 @@ EDITED_SRT = """
 
 4
 00:00:04,000 --> 00:00:06,000
-ANNA: But my dog died at
+But my dog died at
 14.
 """
 VTT = """\
@@ -58,11 +60,11 @@ ROLLING_VTT = """\
 WEBVTT
 Kind: captions
 
-00:00:00.500 --> 00:00:01.990 align:start position:0%
+00:00:00.500 --> 00:00:02.000 align:start position:0%
 \x20
 I<00:00:00.800><c> got</c><00:00:01.100><c> the job!</c>
 
-00:00:01.990 --> 00:00:02.000
+00:00:02.000 --> 00:00:02.010
 I got the job!
 \x20
 
@@ -87,17 +89,6 @@ HIGHLIGHTED_SRT = """\
 00:00:04,000 --> 00:00:06,000
 [SPEAKER_01]: But my dog died at 14.
 """
-ZOOM_VTT = """\
-WEBVTT
-
-1
-00:00:00.500 --> 00:00:02.000
-Joy Smith: I got the job!
-
-2
-00:00:04.000 --> 00:00:06.000
-José de la Cruz (he/him): But my dog died at 14.
-"""
 TEAMS_VTT = """\
 WEBVTT
 \x20
@@ -120,8 +111,14 @@ SAME = {
     "rolling, trimmed": ROLLING_VTT.replace("\n \n", "\n\n"),
     "rolling, as SRT": ROLLING_VTT.partition("\n\n")[2],
     "highlighted": HIGHLIGHTED_SRT,
-    "zoom": ZOOM_VTT,
-    "no-break spaces": ZOOM_VTT.replace(": ", ":\u00a0"),
+    "no-break spaces": SRT.replace("my dog", "my\u00a0dog"),
+    "words on the timing's line": SRT.replace("000\n", "000 "),
+    "words after the settings": VTT.replace("align:start\n", "align:start "),
+    "Whisper's console": "[00:00.500 --> 00:02.000]  I got the job!\n"
+    "[00:04.000 --> 00:06.000]  But my dog died at 14.\n",
+    "double spaced": SRT.replace("\n", "\r\r\n"),
+    "line breaks as tags": SRT.replace("dog\n", "dog<br>"),
+    "word left out": json.dumps([s | {"words": [s | {"text": "I"}]} for s in WHISPER]),
     "teams": TEAMS_VTT,
     "typed": VTT.replace("00:00.500", "00:00,5"),
     "microseconds": SRT.replace("00\n", "00000\n").replace("00 -->", "00000 -->"),
@@ -165,7 +162,10 @@ def test_every_form_reads_the_same(read, form):
 
 def test_whispers_word_times_are_kept(read):
     words = [{"word": " Hi", "start": 1, "end": 1.2}, {"word": " you", "start": 1.9, "end": 2}]
-    for result in ({"words": words}, {"segments": [WHISPER[0] | {"words": words}]}):
+    for result in (
+        {"words": words},
+        {"segments": [WHISPER[0] | {"text": " Hi you", "words": words}]},
+    ):
         assert [event.at for event in read(json.dumps(result))] == [1, 1.9]
 
 
@@ -209,13 +209,47 @@ def test_teams_counts_milliseconds_without_padding(read):
         ("", ["It was in", "1999"], "It was in 1999"),
         ("", ["She ran", "2:14:04.5 in Chicago"], "She ran 2:14:04.5 in Chicago"),
         ("", ["Step one: sit.", "Bad news: no."], "Step one: sit. Bad news: no."),
-        ("", ["-5 degrees", "\u2013 MAN 2: Yes"], "-5 degrees Yes"),
+        ("", ["-5 degrees", "\u2013 MAN 2: Yes"], "-5 degrees MAN 2: Yes"),
+        ("WEBVTT\n\n", ["He left a note: bye.", "PS: no"], "He left a note: bye. PS: no"),
+        ("", ["WARNING: it is hot"], "WARNING: it is hot"),
+        ("", ["No.", "No.", "No."], "No. No. No."),
+        ("", ["<i>No.</i>", "<u>No.</u>", "<u>No.</u>", "No."], "No. No. No. No."),
+        ("", ["<u>Go</u> on", "Go on", "Go <u>on</u>", "<u>Go</u> on"], "Go on Go on"),
+        ("", ["Wait.\nNo.", "No.\nStop."], "Wait. No. No. Stop."),
+        ("", ["One", "One\nTwo", "Two\nThree"], "One Two Three"),
+        ("", ["if a <b and c> d"], "if a <b and c> d"),
         ("", ["Bad news: it broke.", "Oh."], "Bad news: it broke. Oh."),
     ],
 )
 def test_speech_is_not_taken_for_markup(read, header, lines, words):
-    cues = (f"{n}\n00:00:0{n}.000 --> 00:00:0{n}.500\n{line}\n" for n, line in enumerate(lines))
+    cues = (f"{n}\n00:00:0{n}.000 --> 00:00:0{n + 1}.000\n{line}\n" for n, line in enumerate(lines))
     assert said(read(header + "\n".join(cues))) == words
+
+
+def test_a_number_is_a_word_where_cues_have_none(read):
+    cues = "00:01.000 --> 00:02.000\nIt was\n1999\n\n00:02.000 --> 00:03.000\n42\n\n"
+    assert said(read(cues * 2)) == "It was 1999 It was 1999 42 42"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-be", "utf-32", "cp1252"])
+def test_any_encoding_is_read(tmp_path, encoding):
+    words = "Café \u2014 it\u2019s mine!"
+    (tmp_path / "a.srt").write_text(SRT.replace("I got the job!", words), encoding)
+    assert said(read_transcript(tmp_path / "a.srt")).startswith(words)
+
+
+def test_a_script_is_spread_over_the_speech_and_not_its_pauses(tmp_path):
+    sound = np.concatenate([silence(3), speech(1.4), silence(4), speech(1.4), silence(2)])
+    (tmp_path / "a.txt").write_text("We got the job, how wonderful!\n\nBut my dog died.")
+    words = ("--transcript", tmp_path / "a.txt", "-o", tmp_path / "a.jsonl")
+    avatar("render", wav := write_wav(tmp_path / "a.wav", sound), *words)
+    times = [event.at for event in read_transcript(tmp_path / "a.txt", Media(wav))]
+    assert [times[0], times[6]] == pytest.approx([3, 8.4], abs=0.15)
+    assert times[5] < 4.4
+    at = {round(row["t"], 1): row["expressions"] for row in read_curves(tmp_path / "a.jsonl")}
+    assert not at[2.8]
+    assert at[4.0]["happy"] > 0.4
+    assert at[9.5]["sad"] > 0.4
 
 
 def test_an_arrow_in_the_words_is_no_timing(read):
