@@ -198,7 +198,7 @@ class Face:
 
     def file(self, path: str | Path) -> FileOutput:
         """A video or curves file for this face's frames. Open it with `with`."""
-        return FileOutput(path, self.fps)
+        return FileOutput(path, self.fps, self._real_time)
 
     def resize(self, size: Size) -> None:
         check_size(size)

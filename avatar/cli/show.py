@@ -1,6 +1,5 @@
 """From a command's source and shared options to a running show."""
 
-import logging
 import signal
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
@@ -24,8 +23,6 @@ from avatar.stage import perform
 if TYPE_CHECKING:
     from avatar.desktop.sketch import Panel
     from avatar.desktop.window import Style
-
-log = logging.getLogger(__name__)
 
 _WINDOW_OPTIONS = ("window", "borderless", "on_top", "key_colour", "no_captions")
 
@@ -70,10 +67,10 @@ def show(
     elif not (camera or any(map(is_video, files))):
         check_character(options["character"])
         given["character"] = None
-    failure = None
     with ExitStack() as stack:
         face = stack.enter_context(Face(**defaults | given))
-        outputs: list[Output] = [stack.enter_context(face.file(path)) for path in files]
+        written = [stack.enter_context(face.file(path)) for path in files]
+        outputs: list[Output] = [*written]
         if vmc:
             outputs.append(stack.enter_context(VmcOutput(vmc, vmc_shapes)))
         if camera:
@@ -83,19 +80,11 @@ def show(
         if not real_time:
             outputs.append(stack.enter_context(_Progress(source.duration, float(face.fps))))
         outputs.append(switch := _Switch())
-        try:
-            with handling_stops(switch.flip) if real_time else ExitStack(), source:
-                perform(source, face, outputs)
-                switch.dismissed = True  # so that one Ctrl-C breaks off a slow close
-        except (AvatarError, KeyboardInterrupt) as error:
-            # A render can be run again. What was said in a call cannot, so its files are kept.
-            if not (real_time and (face.speaks_until or switch.dismissed)):
-                raise
-            failure = error
-    for path in files:
-        log.info("Wrote %s", path)
-    if failure:
-        raise failure
+        with handling_stops(switch.flip) if real_time else ExitStack(), source:
+            perform(source, face, outputs)
+            for file in written:
+                file.interrupted = any(output.dismissed for output in outputs)
+            switch.dismissed = True  # so that one Ctrl-C breaks off a slow close
 
 
 def _style(options: Mapping[str, Any], panel: "Panel | None") -> "Style":

@@ -15,14 +15,18 @@ _ROTATIONS = [
 
 
 class _Rows:
-    def __init__(self, path: Path, fps: Fraction) -> None:
-        self._file = path.open("w", encoding="utf-8", newline="\n")
+    def __init__(self, path: Path, fps: Fraction, real_time: bool) -> None:
+        self._file = path.open("w", 1 if real_time else -1, encoding="utf-8", newline="\n")
+        self._fps = fps
 
     def finish(self) -> None:
         self._file.flush()
 
     def close(self) -> None:
         self._file.close()
+
+    def _append(self, row: str) -> None:
+        self._file.write(row + "\n")
 
 
 def _rounded(values: Mapping[str, float]) -> dict[str, float]:
@@ -43,15 +47,14 @@ class Curves(_Rows):
             "expressions": _rounded(pose.expressions),
             "gesture": pose.gesture,
         }
-        self._file.write(json.dumps(row) + "\n")
+        self._append(json.dumps(row))
 
 
 class LiveLinkCsv(_Rows):
-    def __init__(self, path: Path, fps: Fraction) -> None:
-        super().__init__(path, fps)
-        self._fps = fps
+    def __init__(self, path: Path, fps: Fraction, real_time: bool) -> None:
+        super().__init__(path, fps, real_time)
         shapes = [name[0].upper() + name[1:] for name in BLENDSHAPES]
-        self._file.write(",".join(["Timecode", "BlendShapeCount", *shapes, *_ROTATIONS]) + "\n")
+        self._append(",".join(["Timecode", "BlendShapeCount", *shapes, *_ROTATIONS]))
 
     def write(self, frame: Frame) -> None:
         shapes, head, gaze = frame.pose.arkit(), frame.pose.head, frame.pose.gaze
@@ -59,7 +62,7 @@ class LiveLinkCsv(_Rows):
         angles = map(math.radians, (head.yaw, head.pitch, head.roll, *eye, *eye))
         values = [*(shapes.get(name, 0.0) for name in BLENDSHAPES), *angles]
         cells = ",".join([f"{value:.6f}" if value else "0.000000" for value in values])
-        self._file.write(f"{self._timecode(frame.index)},{len(values)},{cells}\n")
+        self._append(f"{self._timecode(frame.index)},{len(values)},{cells}")
 
     def _timecode(self, index: int) -> str:
         """Hours, minutes, seconds, and sixtieths of a second, whatever the frame rate."""

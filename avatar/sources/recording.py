@@ -29,6 +29,7 @@ RATE = 24_000
 MAX_HOURS = 24  # a WAV file holds 4 GB
 
 _MANIFEST, _EVENTS = "recording.json", "events.jsonl"
+_FILES = (_MANIFEST, _EVENTS, "input.wav", "output.wav")
 _BUSY = "avatar.busy"
 _BEHIND_S = 0.3  # sound is stored once no more can come for its place
 _STEP_S = 0.1
@@ -49,6 +50,8 @@ class Recorder:
         self._stored_to = self._now = 0.0
         self._empty = True
         self._fault: AvatarError | None = None
+        with suppress(OSError):  # made now for the outputs that go in it; opening reports a fault
+            folder.mkdir(parents=True, exist_ok=True)
 
     def write(self, happenings: Iterable[Event], now: float) -> None:
         if self._fault:
@@ -77,8 +80,9 @@ class Recorder:
         folder = self._folder
         try:
             folder.mkdir(parents=True, exist_ok=True)
-            if any(folder.iterdir()):
-                raise AvatarError(f"{folder} is not empty. Record to a new folder.")
+            for name in _FILES:
+                if (folder / name).exists() or any(folder.glob(f".{name}.*.part")):
+                    raise AvatarError(f"{folder / name} is taken. Record to a new folder.")
             self._events = self._files.enter_context((folder / _EVENTS).open("w", encoding="utf-8"))
             self._waves = {side: self._open_wave(folder / f"{side}.wav") for side in DIRECTIONS}
             self._store(1 / RATE)
@@ -100,7 +104,7 @@ class Recorder:
         except OSError as fault:
             self._stop(f"{fault.strerror}. Free some space")
         if failure and self._empty:  # so that the same command can be run again
-            for name in (_MANIFEST, _EVENTS, "input.wav", "output.wav"):
+            for name in _FILES:
                 (self._folder / name).unlink(missing_ok=True)
         if self._fault and not failure:
             raise self._fault

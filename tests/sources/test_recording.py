@@ -75,7 +75,7 @@ def test_nothing_is_overwritten_and_a_call_that_never_began_leaves_nothing(tmp_p
     with pytest.raises(ZeroDivisionError), Recorder(tmp_path):
         raise ZeroDivisionError
     before = (record(tmp_path) / "output.wav").read_bytes()
-    with pytest.raises(AvatarError, match="not empty"):
+    with pytest.raises(AvatarError, match="is taken"):
         record(tmp_path)
     assert (tmp_path / "output.wav").read_bytes() == before
 
