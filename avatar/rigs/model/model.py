@@ -23,6 +23,7 @@ from avatar.rigs.model.limits import refusing
 from avatar.rigs.model.mapping import Mapping
 from avatar.rigs.model.material import Material
 from avatar.rigs.model.mesh import Deformer, Mesh
+from avatar.rigs.model.sides import faces_away, with_own_sides
 from avatar.rigs.model.vrm import read_vrm
 from avatar.rigs.model.vrm.legacy import LEGACY
 from avatar.rigs.model.vrm.schema import Vrm
@@ -72,6 +73,11 @@ def load_model(path: Path) -> Model:
         tree.world[:, :3] = from_euler(yaw=mapping.turn) @ upright @ tree.world[:, :3]
 
         mesh, morphs = read_mesh(document, tree)
+        if not vrm.spec_version:
+            if not mapping.turn and faces_away(tree, bones, mesh, morphs):
+                tree.world[:, :3] = from_euler(yaw=180) @ tree.world[:, :3]
+                mesh, morphs = read_mesh(document, tree)
+            bones = with_own_sides(tree, bones)
         reader = MaterialReader(document)
         materials = {i: reader.read(i) for i in dict.fromkeys(p.material for p in mesh.parts)}
         catalogue = Catalogue(morphs, vrm.expressions, mapping, materials)
@@ -83,7 +89,7 @@ def load_model(path: Path) -> Model:
         # With no skeleton, the model nods about a point low in itself.
         low, high = mesh.points[:, :3].min(0), mesh.points[:, :3].max(0)
         tree.positions[tree.root] = low + (high - low) * (0.5, 0.3, 0.5)
-        face = Puppet(catalogue, mapping, vrm.look_at, bones, mesh)
+        face = Puppet(catalogue, mapping, vrm.look_at, tree, bones, mesh)
         _shade_mouth(face, mesh, materials)
         skeleton = Skeleton(tree, gltf)
         if not bones.keys() & {"head", "neck"} and (speaks := mesh.share_moved(face.opened)).any():

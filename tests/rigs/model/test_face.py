@@ -60,6 +60,15 @@ SCHEMES = {
         "vowels aa, ou",
     ),
     "MMD": ({"あ": "open", "い": "wide", "まばたき": "blink"}, "vowels aa, ih"),
+    "Autodesk": (
+        {f"h_expressions.{n}_h": "open" for n in ("AE_AA", "AO_a")}
+        | {"t_AO_a_h": "wide", "LeyeClose_h": "left blink", "ReyeClose_h": "right blink"},
+        "vowels aa",
+    ),
+    "Character Creator, direct": (
+        {"Ah": "open", "B_M_P": "smile", "W_OO": "round", "Eye_Blink": "blink"},
+        "vowels aa, ou",
+    ),
     "a jaw": ({"MouthOpen": "open", "EyesClosed": "blink"}, "a jaw morph opens with speech"),
 }
 
@@ -291,3 +300,50 @@ def test_a_mistake_in_a_mapping_file_is_named(foreign, right, wrong, message):
     foreign.with_suffix(".glb.toml").write_text(MAPPING.replace(right, wrong), encoding="utf-8")
     with pytest.raises(AvatarError, match=message):
         load_model(foreign)
+
+
+@pytest.mark.parametrize("prefix", ["V_", ""])
+def test_a_jaw_bone_drops_where_morphs_shape_only_the_lips(drawer, prefix):
+    lips = {prefix + name: "smile" for name in ("Open", "Tight_O", "Wide", "Explosive")}
+    draw = drawer(doll(lips, names={"jaw": "CC_Base_JawRoot"}))
+    rest = centre(draw(), "mouth")[1]
+    assert centre(draw(visemes={"aa": 1.0}), "mouth")[1] > rest + 5
+    assert centre(draw(blendshapes={"jawOpen": 1.0}), "mouth")[1] > rest + 5
+    assert centre(draw(visemes={"PP": 1.0}), "mouth")[1] == pytest.approx(rest, abs=0.5)
+    assert area(draw(visemes={"PP": 1.0}), "mouth") > 1.3 * area(draw(), "mouth")
+
+
+def test_a_jaw_that_morphs_lower_is_not_lowered_twice(drawer):
+    with_bone, without = (drawer(doll(ARKIT, without=bones)) for bones in ([], ["jaw"]))
+    assert (with_bone(visemes={"aa": 1.0}) == without(visemes={"aa": 1.0})).all()
+
+
+def test_morph_names_are_found_on_accessors(save):
+    model = doll(ARKIT)
+    mesh = model.json["meshes"][0]
+    names = mesh.pop("extras")["targetNames"]
+    for target, name in zip(mesh["primitives"][2]["targets"], names, strict=True):
+        model.json["accessors"][target["POSITION"]]["name"] = name
+    assert load_model(save(model)).morph_names == names
+
+
+@pytest.mark.parametrize("turn", [(1, 1, 1), (-1, 1, -1)], ids=["front", "back"])
+@pytest.mark.parametrize(
+    ("mirrored", "without"),
+    [
+        (("Eye",), ["leftUpperArm"]),
+        (("Eye", "Arm", "Shoulder"), []),
+        (("Arm", "Shoulder"), ["leftEye", "rightEye"]),
+    ],
+)
+def test_bones_named_from_the_viewers_side_change_nothing(drawer, turn, mirrored, without):
+    other = {"left": "right", "righ": "left"}
+    names = {
+        bone: BONES[other[bone[:4]] + bone.removeprefix("left").removeprefix("right")][0]
+        for bone in BONES
+        if bone.endswith(mirrored)
+    }
+    named, right = (drawer(doll(ARKIT, without, turn, n)) for n in (names, None))
+    for part in ("nose", "left eye"):
+        assert centre(named(), part) == pytest.approx(centre(right(), part), abs=1)
+    assert area(named(), "nose") == area(right(), "nose") > 0

@@ -8,6 +8,7 @@ import numpy as np
 from avatar.pose import VISEMES
 from avatar.rigs.maths import Array
 from avatar.rigs.model.face.names import EMOTIONS, SHAPES, STAND_INS, VRM_PRESETS, plain, spellings
+from avatar.rigs.model.face.profiles import find_profile
 from avatar.rigs.model.gltf.meshes import Morph, Morphs
 from avatar.rigs.model.limits import within
 from avatar.rigs.model.mapping import Mapping
@@ -113,7 +114,7 @@ def _expression(binds: dict[Morph, float]) -> Expression:
     )
 
 
-def _plainly(morphs: Morphs) -> dict[str, list[Morph]]:
+def _by_plain_name(morphs: Morphs) -> dict[str, list[Morph]]:
     named = defaultdict(list)
     for morph, name in morphs.names.items():
         named[plain(name)].append(morph)
@@ -121,10 +122,13 @@ def _plainly(morphs: Morphs) -> dict[str, list[Morph]]:
 
 
 def _by_morph_name(morphs: Morphs) -> dict[str, Expression]:
-    named, found = _plainly(morphs), {}
+    named, found = _by_plain_name(morphs), {}
     for control in _KNOWN:
         if name := next((name for name in spellings(control) if name in named), None):
             found[control] = _expression(dict.fromkeys(named[name], 1.0))
+    for control, recipe in find_profile(named).items():
+        if binds := {m: weight for name, weight in recipe.items() for m in named.get(name, ())}:
+            found[control] = _expression(binds)
     return found
 
 
@@ -141,7 +145,7 @@ def _by_vrm_name(expressions: Expressions) -> dict[str, Expression]:
 
 
 def _stand_ins(morphs: Morphs, found: dict[str, Expression]) -> dict[str, Expression]:
-    named = _plainly(morphs)
+    named = _by_plain_name(morphs)
     if "mouthSmileLeft" in found and "browDownLeft" in found:
         return {}
     return {

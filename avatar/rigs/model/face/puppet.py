@@ -6,14 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from avatar.pose import BLENDSHAPES, Gaze, Head, Pose
-from avatar.rigs.maths import from_euler, smoothstep
+from avatar.rigs.maths import smoothstep
 from avatar.rigs.model.body.humanoid import Bones
 from avatar.rigs.model.body.skeleton import Rotations
 from avatar.rigs.model.face.controls import Catalogue, Changes, Control, Weights, blend
 from avatar.rigs.model.face.emotions import Emotions
 from avatar.rigs.model.face.eyes import Eyes
+from avatar.rigs.model.face.jaw import jaw_rotation, needs_jaw_bone
 from avatar.rigs.model.face.names import EMOTIONS, LOOKS, STEMS
 from avatar.rigs.model.face.speech import Speech, opening
+from avatar.rigs.model.gltf.nodes import Tree
 from avatar.rigs.model.mapping import Mapping
 from avatar.rigs.model.mesh import Mesh, Shape
 from avatar.rigs.model.vrm.schema import LookAt
@@ -22,7 +24,6 @@ _BLINKS = ("eyeBlinkLeft", "eyeBlinkRight")
 _SQUINTS = ("eyeSquintLeft", "eyeSquintRight")
 _CHEEKS = ("cheekSquintLeft", "cheekSquintRight")  # they raise the lower lids
 _BROWS = ("browInnerUp", "browDownLeft", "browOuterUpLeft")
-_JAW_DEGREES = 12.0
 _BOB_DEGREES = 3.5
 
 
@@ -50,6 +51,7 @@ class Puppet:
         catalogue: Catalogue,
         mapping: Mapping,
         look_at: LookAt | None,
+        tree: Tree,
         bones: Bones,
         mesh: Mesh,
     ) -> None:
@@ -58,7 +60,9 @@ class Puppet:
         self._speech = Speech(catalogue, shapes, mesh, mapped=bool(mapping.visemes))
         self.mouth = self._speech.mouth
         self.opened = blend(self._speech({"aa": 1.0})).shape
-        self._jaw = None if self._speech.kind else bones.get("jaw")
+        self._jaw = jaw = bones.get("jaw")
+        if jaw is not None and self._speech.kind:
+            self._jaw = jaw if needs_jaw_bone(tree, jaw, mesh, self.opened) else None
         self._eyes = Eyes(look_at, bones, shapes, mesh)
         lids = _BLINKS if any(name in shapes for name in _BLINKS) else _SQUINTS
         self._blinks = {b: shapes[n] for b, n in zip(_BLINKS, lids, strict=True) if n in shapes}
@@ -103,7 +107,7 @@ class Puppet:
         ]
         rotations, head = self._eyes.rotations(gaze), pose.head
         if self._jaw is not None:
-            rotations[self._jaw] = from_euler(pitch=-_JAW_DEGREES * opening(pose.visemes))
+            rotations[self._jaw] = jaw_rotation(pose)
         elif not self._speech.kind:
             head = head._replace(pitch=head.pitch + _BOB_DEGREES * opening(pose.visemes))
         return Look(*_combine(layers), rotations, head)

@@ -7,6 +7,7 @@ movements of its nodes, and an unskinned vertex is one that follows a single nod
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -53,7 +54,7 @@ class Morphs:
             mesh = document.gltf.meshes[node.mesh or 0]
             count = max(len(piece.targets) for piece in own)
             document.spend("morph target binds", count)
-            names = _target_names(mesh)
+            names = _target_names(document.gltf, mesh)
             for target in range(count):
                 self.names[Morph(index, target)] = (
                     schema.composed(str(names[target])) if target < len(names) else ""
@@ -179,9 +180,16 @@ def _paint(vertices: Vertices) -> tuple[Array, Array]:
     return np.nan_to_num(uvs).clip(-1e6, 1e6), np.nan_to_num(colours).clip(0, 1)
 
 
-def _target_names(mesh: schema.Mesh) -> list[object]:
-    """Blender keeps the names with the mesh, and Unity with the primitives."""
+def _target_names(gltf: schema.Gltf, mesh: schema.Mesh) -> list[object]:
+    """Blender keeps the names with the mesh, Unity with its primitives, FBX2glTF with accessors."""
     for extras in (mesh.extras, *(primitive.extras for primitive in mesh.primitives)):
-        if isinstance(extras, dict) and isinstance(names := extras.get("targetNames"), list):
+        names = extras.get("targetNames") if isinstance(extras, dict) else None
+        if isinstance(names, list) and any(names):
             return names
-    return []
+
+    def name(target: schema.Target) -> object:
+        known = (i for i in (target.position, target.normal) if i in range(len(gltf.accessors)))
+        return next(filter(None, (gltf.accessors[i or 0].name for i in known)), "")
+
+    rows = ([name(target) for target in primitive.targets] for primitive in mesh.primitives)
+    return [next(filter(None, column), "") for column in zip_longest(*rows)]

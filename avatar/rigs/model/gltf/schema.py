@@ -72,6 +72,7 @@ class Sparse(Schema):
 
 
 class Accessor(Schema):
+    name: object = None
     buffer_view: MaybeIndex = None
     byte_offset: Count = 0
     component_type: Literal[5120, 5121, 5122, 5123, 5125, 5126]
