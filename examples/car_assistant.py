@@ -25,7 +25,7 @@ COLDEST, WARMEST = 16, 28
 
 INSTRUCTIONS = (
     "You are the voice of a car. Be brief. Delegate anything about the cabin, the windshield, "
-    "routes or places, and claim no change until it is confirmed."
+    "routes or places."
 )
 QUESTIONS = [
     choice(
@@ -71,7 +71,7 @@ class Car:
         self.restaurants = ["Harbour Noodles", "The Fog Kitchen", "Taqueria Sol"]  # made up
         return self.restaurants
 
-    async def handle(self, request: Request) -> Outcome:
+    async def handle(self, request: Request) -> Outcome | None:
         done = []
         if change := request.answers.get("cabin_temperature"):
             wanted = self.temperature_c + (2 if change == "temperature_up" else -2)
@@ -81,6 +81,7 @@ class Car:
             self.defogger_on = switch == "on"
             done.append(f"The defogger is {switch}.")
         if request.answers.get("needs_response") == "yes":
+            request.publish(asdict(self))  # so that Live and Responses know what is done already
             brief = "Do the rest of the driver's latest request, and answer in two short sentences."
             tools = [self.start_navigation, self.find_restaurants]
             try:
@@ -88,7 +89,10 @@ class Car:
             except AvatarError as error:
                 logging.warning("%s", error)
                 done.append("The rest of the request failed.")
-        return Outcome(" ".join(done), asdict(self))
+        if not done:
+            return None
+        request.publish(asdict(self))
+        return Outcome(" ".join(done))
 
     def delegation(self) -> Delegation:
         return Delegation(QUESTIONS, self.handle, state=asdict(self))

@@ -24,6 +24,12 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+budget_option = click.option(
+    "--trigger-budget",
+    type=float,
+    metavar="TOKENS",
+    help="For each connected minute, or inf. Past it, reactions are local.  [default: 1000000]",
+)
 # Named as the fields of Settings, apart from the file that holds them.
 settings_options = together(
     click.option(
@@ -31,7 +37,7 @@ settings_options = together(
         "settings_file",
         type=PATH,
         metavar="FILE",
-        help="The next five options, as TOML.",
+        help="The next six options, as TOML.",
     ),
     click.option("--model", help="[default: gpt-live-1.1]"),
     click.option("--voice", help="Such as marin or cedar."),
@@ -46,6 +52,7 @@ settings_options = together(
         metavar="SECONDS",
         help="Hang up when nobody has spoken for this long.  [default: 300]",
     ),
+    budget_option,
 )
 _call_options = together(
     click.option("--duration", type=float, metavar="SECONDS", help="Stop after this long."),
@@ -90,14 +97,18 @@ def live(stand_in: bool, settings_file: Path | None, speech: Path | None, **opti
 
 @click.command()
 @click.argument("session_id")
+@budget_option
 @_call_options
-def attach(session_id: str, **options: Any) -> None:
+def attach(session_id: str, trigger_budget: float | None, **options: Any) -> None:
     """Give a face to the Live call SESSION_ID, which runs elsewhere and is never closed from here.
 
     Its sound is played only if you name a --speaker.
     """
+    from avatar.live import Settings
+
+    settings = Settings.load(trigger_budget=trigger_budget)
     card = _card(options, play=options["speaker"] is not None)
-    _show(None, card, {"attach": session_id.strip()}, [], options)
+    _show(settings, card, {"attach": session_id.strip()}, [], options)
 
 
 def _card(options: dict[str, Any], **devices: Any) -> "SoundCard":
@@ -118,7 +129,7 @@ def _lacks_microphone() -> bool:
 
 
 def _show(
-    settings: "Settings | None",
+    settings: "Settings",
     card: "SoundCard",
     call: dict[str, Any],
     inputs: list[Path | None],

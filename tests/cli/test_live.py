@@ -47,13 +47,13 @@ def first_happy(path):
     return next(row["t"] for row in read_curves(path) if row["expressions"].get("happy", 0) > 0.2)
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGQUIT])
 def test_a_signal_closes_the_session_and_the_recording_replays(server, running, tmp_path, stop):
     await_recording(running, tmp_path, 0.5)
     running.send_signal(stop)
     _, notices = running.communicate(timeout=PATIENCE_S)
     assert (running.returncode, server.session.close_reason) == (0, "close_requested")
-    assert "minutes and" in notices
+    assert "assuming $0.05 a minute" in notices
     assert server.session.voiced_s > 0.3
     assert server.faults == []
     assert avatar("render", "call", "-o", "again.jsonl").exit_code == 0
@@ -86,7 +86,7 @@ def test_attach_does_not_fail_while_its_triggers_go_unanswered(server, monkeypat
     with LiveSource(Settings(), client=server.client()) as host:
         host.submit(host.call.connected()).result()
         with monkeypatch.context() as deaf:
-            deaf.setattr(server.session, "receive", lambda message, wire: None)
+            deaf.setattr(server.session, "receive", lambda message, connection: None)
             with LiveSource(attach=host.call.session_id, client=server.client()) as source:
                 wait_for(lambda: not source.call.status)
                 source.duration = 0.01
@@ -108,6 +108,7 @@ def test_a_bad_key_leaves_no_file(server, monkeypatch, tmp_path):
         "--input absent.wav",
         "--input speech.wav --avatar nobody",
         "--input speech.wav --duration nan",
+        "--input speech.wav --trigger-budget nan",
     ],
 )
 def test_a_mistake_is_found_before_any_money_is_spent(server, options):

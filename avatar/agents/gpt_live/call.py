@@ -4,14 +4,14 @@ import asyncio
 import logging
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Self, TypedDict
 
 import openai
 
-from avatar.agents.gpt_live.delegate import Delegate, tokens_used
-from avatar.agents.gpt_live.delegation import Delegation
-from avatar.agents.gpt_live.errors import ServerError
+from avatar.agents.gpt_live.delegate import Delegate
+from avatar.agents.gpt_live.delegation import Delegation, State
+from avatar.agents.gpt_live.errors import ServerError, WebRtcBlocked
 from avatar.agents.gpt_live.history import History
 from avatar.agents.gpt_live.reconnector import Reconnector
 from avatar.agents.gpt_live.relay import Relay
@@ -20,25 +20,20 @@ from avatar.agents.gpt_live.settings import Json, Settings, session_config
 from avatar.agents.gpt_live.transports import Sideband, Transport, WebSocketTransport
 from avatar.agents.gpt_live.triggers import Triggers
 from avatar.agents.gpt_live.uplink import Uplink
+from avatar.agents.gpt_live.usage import Usage, tokens_used
 from avatar.base.openai_client import live_client
+from avatar.base.signals import deferring_stops
 from avatar.deciders import DeciderName
+from avatar.engine.reactions.wire import is_trigger_result
 from avatar.errors import AvatarError
-from avatar.events import DIRECTIONS, Busy, Direction, Event, Samples, Sound
+from avatar.events import DIRECTIONS, Busy, Direction, Event, LiveEvent, Samples, Sound
 from avatar.vocabulary import Vocabulary
 
 log = logging.getLogger(__name__)
 
 _STALL_S = 1.5
 _MAX_NOTICES = 20
-
-
-@dataclass(frozen=True)
-class Usage:
-    seconds: float
-    decision_tokens: int
-
-    def __str__(self) -> str:
-        return f"{self.seconds / 60:.2f} minutes and {self.decision_tokens:,} decision tokens"
+_NO_TRIGGERS = {"type": "error", "error": {"code": "triggers_refused"}}  # for the decider
 
 
 class CallOptions(TypedDict, total=False):
@@ -85,11 +80,16 @@ class Call:
         self._uplink = Uplink(self._send_sound)
         words = vocabulary or Vocabulary.load()
         asked = DIRECTIONS if decider in ("live", "both") else ()
-        self._triggers = Triggers({side: words.questions(side) for side in asked}, self._relay.put)
+        self._triggers = Triggers(
+            {side: words.questions(side) for side in asked},
+            self.settings.trigger_budget,
+            lambda: self._relay.put(LiveEvent(_NO_TRIGGERS)),
+            attached=attached,
+        )
         self._reconnector = Reconnector(
-            dial=self._dial,
+            new_session=self._new_session,
             on_open=self._on_open,
-            do_without=self._triggers.give_up,
+            fall_back=self._fall_back,
             quiet_s=lambda: self.quiet_s,
             idle_timeout_s=self.settings.idle_timeout_s,
             attached=attached,
@@ -161,6 +161,11 @@ class Call:
                 {"type": f"session.input_audio.{'un' * (not muted)}mute"}
             )
 
+    def publish(self, state: State) -> None:
+        """Tell Live the application's state as it is now, silently. From any thread."""
+        self._delegate.state.publish(state)
+        self._delegate.state.tell_voice()
+
     async def connected(self) -> None:
         """Wait until a session is running. Raises what ended the call, if it ends first."""
         await self._reconnector.live_session()
@@ -184,8 +189,10 @@ class Call:
             changes |= {"delegation": renewed.config()} if renewed.mode == "native" else {}
         if changes:
             update = {"type": "session.update", "session": changes}
-            await (await self._reconnector.live_session()).request(update, "session.updated")
-        self._triggers.questions.update(triggers or {})
+            session = await self._reconnector.live_session()
+            await session.request(update, "session.updated")
+            if triggers is not None:
+                self._triggers.changed(session, triggers)
         self._delegate.delegation = renewed
 
     def hang_up(self, error: BaseException | None = None) -> None:
@@ -203,17 +210,19 @@ class Call:
         await asyncio.shield(self._running)
 
     async def _run(self) -> None:
-        flowing = asyncio.create_task(self._uplink.keep_flowing())
-        await self._reconnector.until_ended()
-        flowing.cancel()
-        self._delegate.cancel()
-        if self._reconnector.session:
-            await self._triggers.withdraw(self._reconnector.session)
-        await self._reconnector.close_session()
+        loop = asyncio.get_running_loop()
+        with deferring_stops(lambda: loop.call_soon_threadsafe(self.hang_up)):
+            tasks = [*map(loop.create_task, (self._uplink.keep_flowing(), self._delegate.run()))]
+            await self._reconnector.until_ended()
+            for task in tasks:
+                task.cancel()
+            if self._attach and self._reconnector.session:
+                await self._triggers.remove(self._reconnector.session)
+            await self._reconnector.close_session()
         if self._own_client:
             await self.client.close()
 
-    def _dial(self) -> Session:
+    def _new_session(self) -> Session:
         transport = Sideband(self.client, self._attach) if self._attach else self._own_transport()
         self._relay.begin(0 if self._attach else self._reconnector.opened)
         session = Session(
@@ -222,33 +231,42 @@ class Call:
         return session
 
     def _own_transport(self) -> Transport:
-        delegation = self._delegate.delegation
-        config = session_config(
-            self.settings,
-            triggers=self._triggers.listed(),
-            delegation=delegation and delegation.config(),
-            input=self._history.session_input(),
-        )
+        parts = self._delegate.begin_session(self.settings.instructions)
+        config = session_config(self.settings, triggers=self._triggers.listed(), **parts)
         return self._transport(self.client, config)
+
+    def _fall_back(self, error: AvatarError) -> bool:
+        if not isinstance(error, WebRtcBlocked):
+            return isinstance(error, ServerError) and self._triggers.give_up(error)
+        log.warning("%s Using a WebSocket instead, as --transport websocket does at once.", error)
+        self.settings = self.settings.model_copy(update={"transport": "websocket"})
+        self._transport = WebSocketTransport
+        return True
 
     async def _on_open(self, session: Session) -> None:
         if self._uplink.muted:
             self.mute()
         if self._attach:
-            await self._triggers.offer(session)
-        await self._delegate.resume(session)
+            await self._triggers.add(session)
+        self._delegate.state.wake()  # a new session knows nothing of it
 
     def _send_sound(self, samples: Samples) -> None:
         if self._reconnector.session and not self.status:
             self._reconnector.session.transport.send_sound(samples)
 
     def _on_event(self, session: Session, event: Json) -> None:
-        if delta := self._relay.event(event):
+        # Results still on their way would take the face back from the local decider.
+        from_trigger = is_trigger_result(event)
+        delta = None if from_trigger and self._triggers.over_budget else self._relay.event(event)
+        if delta:
             self._active_at = self.now()
             self._history.add(delta, self._active_at)
         match event:
             case {"type": "decision.event", "event": {"decision": decision}}:
-                self._tokens += tokens_used(decision)
+                self._tokens += (tokens := tokens_used(decision))
+                connected_s = self._reconnector.connected_s
+                if from_trigger and self._triggers.spend(session, tokens, connected_s):
+                    self._removal = asyncio.create_task(self._remove_triggers(session))
             case {"type": "error"}:
                 self._on_error(ServerError(event.get("error"), self.client.api_key))
         if not self.ended:
@@ -259,15 +277,19 @@ class Call:
         except BaseException as error:
             self.hang_up(error)
 
-    def _on_error(self, refusal: ServerError) -> None:
-        if refusal.ends_call:
-            self.hang_up(refusal)
-        elif refusal.kind not in self._notices and len(self._notices) < _MAX_NOTICES:
-            self._notices.add(refusal.kind)
-            if not refusal.lacks_permission:
-                log.warning("The call goes on after an error from Live: %s", refusal.cause)
-            elif not self._triggers.give_up(refusal):
-                log.warning("%s", refusal)
+    async def _remove_triggers(self, session: Session) -> None:
+        if not await self._triggers.remove(session):
+            self._reconnector.replace(session)
+
+    def _on_error(self, error: ServerError) -> None:
+        if error.ends_call:
+            self.hang_up(error)
+        elif error.kind not in self._notices and len(self._notices) < _MAX_NOTICES:
+            self._notices.add(error.kind)
+            if not error.lacks_permission:
+                log.warning("The call goes on after an error from Live: %s", error.cause)
+            elif not self._triggers.give_up(error):
+                log.warning("%s", error)
 
 
 def _transport_type(transport: str) -> Callable[[openai.AsyncOpenAI, Json], Transport]:

@@ -1,49 +1,87 @@
 """Carries each delegation from Live's request to the reply. Live waits, so every one gets one."""
 
 import asyncio
-import json
 import logging
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
 
 import openai
-from pydantic_core import to_jsonable_python
 
 from avatar.agents.gpt_live.delegation import Answer, Delegation, Outcome, Request, State, Tool
 from avatar.agents.gpt_live.errors import explained
 from avatar.agents.gpt_live.handoff import invoke, run_tools
 from avatar.agents.gpt_live.history import History
+from avatar.agents.gpt_live.request_text import RequestText
 from avatar.agents.gpt_live.session import Session
-from avatar.agents.gpt_live.settings import Json
+from avatar.agents.gpt_live.settings import Json, context_event, text_message
+from avatar.agents.gpt_live.state import SharedState
+from avatar.agents.gpt_live.usage import tokens_used
 from avatar.engine.reactions.wire import Delta, number
 from avatar.errors import AvatarError
 
 log = logging.getLogger(__name__)
 
 MAX_OPEN = 32
-MAX_REPLY_BYTES = 1_200  # Live takes 500 tokens
 DECISION_S = 10.0
 
-_LAST_WORDS_S = 1.5  # the longest that the transcript is known to trail the voice
+_ACKNOWLEDGEMENT_S = 60.0  # well over the time that it takes to notice a dead connection
+_HAND_OFF_SHARE = 0.9  # of a handler's time, so that it can still report what it did
 _REMEMBERED = 1024
+_WAIT = "After you delegate, wait for the app to report the result before you describe it."
+_UNDER_WAY = (
+    "The app already has the user's last request. Do not delegate it again: a report is due."
+)
 _NO_TOOLS = "No tools are connected. Answer from what you know, or say that you cannot do it."
 _NO_ACTION = "No action was taken."
+_HANDLED = "The app has handled the request."
 _FAILED = "The request failed, and may not have been carried out. Tell the user so."
+_PARTLY_FAILED = (
+    "Tell the user what was done, as the current state shows, and that the rest failed."
+)
 
 
-@dataclass
 class _Job:
-    id: str
-    session: Session
-    offset_s: float
-    opened: float = field(default_factory=time.monotonic)
-    decided: asyncio.Event = field(default_factory=asyncio.Event)
-    answers: object = None  # as on the wire; None if the decision failed
+    """One delegation, and what its `Request` can do."""
+
+    def __init__(self, owner: "Delegate", session: Session, job_id: str, offset_s: float) -> None:
+        self.id, self.session, self.loop = job_id, session, asyncio.get_running_loop()
+        self.decided = asyncio.Event()
+        self.answers: object = None  # as on the wire; None if the decision failed
+        self.published = False
+        self.deadline = 0.0  # for a hand-off
+        self.opened = self.read_after = time.monotonic()  # an Outcome's state is no older
+        self._owner, self._text = owner, owner.text
+        self._times = offset_s, owner.last_offset_s, self.opened
+
+    def publish(self, state: State) -> None:
+        self._owner.state.publish(state)
+        self.published, self.read_after = True, time.monotonic()
+
+    async def words(self) -> str:
+        return await self._text.whole(*self._times)
+
+    async def conversation(self, state_title: str = "Current state") -> list[Json]:
+        await self.words()
+        if not (messages := self._owner.history.messages()):
+            raise AvatarError("No transcript has come, so there is nothing to act on.")
+        return self._owner.state.message(state_title) + messages
+
+    async def hand_off(self, tools: Sequence[Tool], instructions: str, model: str) -> str:
+        state, client = self._owner.state, self._owner.client
+        self.published |= state.refresh()
+        try:
+            async with asyncio.timeout(self.deadline - time.monotonic()):
+                await state.send(await self._owner.connected())
+                stale = "State before the app acted on this request"
+                conversation = await self.conversation("Current state" if self.published else stale)
+                return await run_tools(client, conversation, tools, instructions, model)
+        except openai.APIError as error:
+            raise explained(error, client, "Responses") from None
+        except TimeoutError:
+            raise AvatarError("The hand-off ran out of time. Raise the `timeout_s`.") from None
 
 
 class Delegate:
@@ -59,25 +97,45 @@ class Delegate:
         *,
         attached: bool,
     ) -> None:
-        self.delegation = delegation
-        self.tokens = 0
-        self._client, self._history = client, history
-        self._connected, self._on_busy = connected, on_busy
+        self.delegation, self.client, self.history = delegation, client, history
+        self.connected, self.tokens = connected, 0
+        native = delegation is not None and delegation.mode == "native"
+        self.state = SharedState(delegation.state if delegation else None, native=native)
+        self.text, self.last_offset_s = RequestText(), 0.0
+        self._on_busy, self._attached = on_busy, attached
         self._watching = attached and delegation is None
-        self._jobs: dict[asyncio.Task[None], _Job] = {}
+        self._jobs: list[_Job] = []  # those with no reply yet
+        self._tasks: set[asyncio.Task[None]] = set()  # until their replies are acknowledged
         self._seen: deque[tuple[Session, str]] = deque(maxlen=_REMEMBERED)
-        self._heard_until = 0.0
-        self._state = self._shared_state = _plain(delegation.state) if delegation else None
-        self._item: tuple[Session, object] | None = None
-        self._sharing = asyncio.Lock()
 
     @property
     def busy(self) -> bool:
         return bool(self._jobs)
 
+    def begin_session(self, instructions: str | None) -> Json:
+        """The parts of the next session's configuration. Its timeline starts again."""
+        self.text, self.last_offset_s = RequestText(), 0.0
+        history = self.history.session_input()
+        if self.delegation is None:
+            return {"input": history}
+        return {
+            "instructions": f"{instructions or ''}\n\n{_WAIT}".strip(),
+            "delegation": self.delegation.config(),
+            "input": history + [text_message(_UNDER_WAY)] * bool(self._tasks),
+        }
+
+    async def run(self) -> None:
+        """Until it is cancelled, and all open work with it."""
+        try:
+            await self.state.keep_sending(self.connected)
+            await asyncio.Future()
+        finally:
+            for task in self._tasks:
+                task.cancel()
+
     def observe(self, session: Session, event: Json, delta: Delta | None) -> None:
         if delta and delta.direction == "input":
-            self._heard_until = delta.end or 0.0
+            self.text.add(delta)
         match event:
             case {"type": "session.delegation.created", "delegation": {"id": str(job_id)}}:
                 self._open(session, job_id, (number(event.get("offset_ms")) or 0.0) / 1000)
@@ -86,30 +144,19 @@ class Delegate:
                 "delegation_id": str(job_id),
                 "event": {"type": "decision.completed", "decision": dict(decision)},
             }:
-                self._open(session, job_id, 0.0)
-                for job in self._jobs.values():
+                self._open(session, job_id, session.age_s)
+                for job in self._jobs:
                     if (job.session, job.id) == (session, job_id) and not self._watching:
                         job.answers = decision.get("answers")
                         job.decided.set()
             case {"type": "error", "error": {"message": str(message)}}:
-                for job in self._jobs.values():
+                for job in self._jobs:
                     if job.id in (word.strip(".,:;'\"()") for word in message.split()):
                         job.decided.set()
             case {"type": "session.commentary.appended"} | {
                 "event": {"type": "response.completed"}
             } if self._watching and self._jobs:
-                next(iter(self._jobs.values())).decided.set()
-
-    async def resume(self, session: Session) -> None:
-        """A new session knows nothing of the state that the last one was told."""
-        self._heard_until = 0.0
-        if self._item and self._item[0] is not session:
-            self._shared_state = None
-            await self._share_state(session)
-
-    def cancel(self) -> None:
-        for task in self._jobs:
-            task.cancel()
+                self._jobs[0].decided.set()
 
     def _open(self, session: Session, job_id: str, offset_s: float) -> None:
         if (session, job_id) in self._seen:
@@ -117,45 +164,67 @@ class Delegate:
         self._seen.append((session, job_id))
         if len(self._jobs) >= MAX_OPEN:
             if not self._watching:
-                session.transport.send(_commentary(job_id, _FAILED))
+                session.transport.send(context_event("commentary", _FAILED, job_id))
             return
-        job = _Job(job_id, session, offset_s)
-        task = asyncio.create_task(self._watch(job) if self._watching else self._serve(job))
-        task.add_done_callback(self._close)
-        self._jobs[task] = job
+        self._jobs.append(job := _Job(self, session, job_id, offset_s))
+        self.last_offset_s = offset_s
+        self._tasks.add(task := asyncio.create_task(self._serve(job)))
+        task.add_done_callback(self._tasks.discard)
         if len(self._jobs) == 1:
             self._on_busy(True)
 
-    def _close(self, task: asyncio.Task[None]) -> None:
-        del self._jobs[task]
-        if not self._jobs:
-            self._on_busy(False)
-
-    async def _watch(self, job: _Job) -> None:
-        with suppress(TimeoutError):
-            await asyncio.wait_for(job.decided.wait(), DECISION_S)
-
     async def _serve(self, job: _Job) -> None:
         try:
-            outcome = await self._act(job, self.delegation) if self.delegation else None
-            reply = self._accept(outcome)
-        except Exception as error:
-            cause = explained(error, self._client) if isinstance(error, openai.APIError) else error
-            log.warning(
-                "A delegation failed: %s", cause, exc_info=not isinstance(cause, AvatarError)
-            )
-            reply = _FAILED
+            if self._watching:
+                await _decided(job)
+                return
+            reply = await self._reply(job, self.delegation) if self.delegation else _NO_TOOLS
+        finally:
+            self._jobs.remove(job)
+            if not self._jobs:
+                self._on_busy(False)
         with suppress(AvatarError):  # the call has ended
-            session = await self._connected()
-            await self._share_state(session)
-            session.transport.send(_commentary(job.id if session is job.session else None, reply))
+            while not await self._deliver(job, reply, await self.connected()):
+                pass
+
+    async def _reply(self, job: _Job, delegation: Delegation) -> str:
+        try:
+            outcome = await self._act(job, delegation)
+        except Exception as error:
+            log.warning(
+                "A delegation failed: %s", error, exc_info=not isinstance(error, AvatarError)
+            )
+            if not (self.state.refresh() or job.published):
+                return _FAILED
+            self.state.tell_voice()
+            return _PARTLY_FAILED
+        if outcome and outcome.state is not None:
+            self.state.publish(outcome.state, read_after=job.read_after)
+        if job.published or (outcome and outcome.state is not None):
+            self.state.tell_voice()
+        if outcome is None and not job.published:
+            return _NO_ACTION
+        return str((outcome and outcome.say) or "").strip() or _HANDLED
+
+    async def _deliver(self, job: _Job, reply: str, session: Session) -> bool:
+        """False if the session was lost before it acknowledged the reply."""
+        await self.state.send(session)
+        job_id = job.id if session is job.session or self._attached else None
+        event = context_event("commentary", reply, job_id)
+        try:
+            await session.request(event, "session.commentary.appended", _ACKNOWLEDGEMENT_S)
+        except AvatarError as error:
+            if session.over.is_set():
+                return False
+            log.warning("Live did not take a delegation's reply. %s", error)
+        return True
 
     async def _act(self, job: _Job, delegation: Delegation) -> Outcome | None:
         answers = _read_answers(await self._decide(job, delegation))
         if not answers:
             return None
-        request = Request(job.id, answers, partial(self._hand_off, job))
-        handling = asyncio.ensure_future(invoke(delegation.handler, request))
+        job.deadline = time.monotonic() + delegation.timeout_s * _HAND_OFF_SHARE
+        handling = asyncio.ensure_future(invoke(delegation.handler, Request(job.id, answers, job)))
         try:
             # Unlike `wait_for`, this does not wait for a handler that ignores its cancellation.
             await asyncio.wait([handling], timeout=delegation.timeout_s)
@@ -169,85 +238,24 @@ class Delegate:
 
     async def _decide(self, job: _Job, delegation: Delegation) -> object:
         if delegation.mode == "native":
-            await self._watch(job)
+            await _decided(job)
             return job.answers
-        asked: Any = {"input": await self._conversation(job), "questions": delegation.questions}
-        decision = await self._client.decisions.create(
-            model=delegation.model, timeout=DECISION_S, **asked
-        )
+        asked: Any = {"input": await job.conversation(), "questions": delegation.questions}
+        try:
+            decision = await self.client.decisions.create(
+                model=delegation.model, timeout=DECISION_S, **asked
+            )
+        except openai.APIError as error:
+            raise explained(error, self.client, "Decisions") from None
         answered = decision.to_dict(warnings=False)
         self.tokens += tokens_used(answered)
         return answered.get("answers")
 
-    async def _hand_off(
-        self, job: _Job, tools: Sequence[Tool], instructions: str, model: str
-    ) -> str:
-        conversation = await self._conversation(job)
-        try:
-            return await run_tools(self._client, conversation, tools, instructions, model)
-        except openai.APIError as error:
-            raise explained(error, self._client) from None
 
-    async def _conversation(self, job: _Job) -> list[Json]:
-        """A delegation has no text of its own, and the user's last words can come after it."""
-        while self._heard_until < job.offset_s and time.monotonic() < job.opened + _LAST_WORDS_S:
-            await asyncio.sleep(0.02)
-        state = [] if self._state is None else [_state_message(self._state)]
-        if not (messages := self._history.messages()):
-            raise AvatarError("No transcript has come, so there is nothing to act on.")
-        return state + messages
-
-    def _accept(self, outcome: Outcome | None) -> str:
-        if outcome is None:
-            return _NO_ACTION if self.delegation else _NO_TOOLS
-        if outcome.state is None:
-            return outcome.say.strip() or _NO_ACTION
-        self._state = _plain(outcome.state)
-        both = f"{outcome.say} Confirmed state: {json.dumps(self._state, ensure_ascii=False)}"
-        return both.strip() if len(both.encode()) <= MAX_REPLY_BYTES else outcome.say
-
-    async def _share_state(self, session: Session) -> None:
-        """Later decisions see the newest snapshot. Older ones would only cost tokens."""
-        async with self._sharing:
-            state, native = self._state, self.delegation and self.delegation.mode == "native"
-            if not native or state is None or state == self._shared_state:
-                return
-            event = {"type": "decision.item.create", "item": _state_message(state)}
-            try:
-                item = (await session.request(event, "decision.item.created")).get("item")
-            except AvatarError as error:
-                log.warning("Live did not take the new state. %s", error)
-                return
-            if self._item and self._item[0] is session and isinstance(self._item[1], str):
-                session.transport.send({"type": "decision.item.delete", "item_id": self._item[1]})
-            self._item = session, item.get("id") if isinstance(item, dict) else None
-            self._shared_state = state
-
-
-def tokens_used(decision: object) -> int:
-    match decision:
-        case {"usage": {"total_tokens": int(tokens)}} | {"usage": {"input_tokens": int(tokens)}}:
-            return max(0, tokens)
-    return 0
-
-
-def _commentary(job_id: str | None, text: str) -> Json:
-    content = text.encode(errors="replace")[:MAX_REPLY_BYTES].decode(errors="ignore")
-    return {"type": "session.commentary.append", "delegation_id": job_id, "content": content}
-
-
-def _state_message(state: Json) -> Json:
-    text = f"Current state: {json.dumps(state, ensure_ascii=False)}"
-    return {
-        "type": "message",
-        "role": "developer",
-        "content": [{"type": "input_text", "text": text}],
-    }
-
-
-def _plain(state: State | None) -> Json | None:
-    """A deep copy, since the application may go on changing its own."""
-    return None if state is None else to_jsonable_python(dict(state))
+async def _decided(job: _Job) -> None:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(DECISION_S):
+            await job.decided.wait()
 
 
 def _read_answers(answers: object) -> dict[str, Answer]:

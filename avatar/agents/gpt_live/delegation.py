@@ -1,23 +1,25 @@
 """How an application acts on what the user asks: its questions, its handler and their results."""
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, Protocol
 
 from avatar.agents.gpt_live.settings import Json
 from avatar.errors import AvatarError
 
 DECISIONS_MODEL = "gpt-6-luna"
-RESPONSES_MODEL = "gpt-6-sol"
+RESPONSES_MODEL = "gpt-6.1-sol"
 
 Answer = str | bool | float  # a choice's value, a predicate's probability, or a score's level
 State = Mapping[str, Any]  # of JSON values
 Tool = Callable[..., Any]
 
 
-def choice(name: str, instructions: str, choices: Mapping[str, str]) -> Json:
-    """A question whose answer is one key of `choices`. Their values describe them."""
-    options = [{"value": value, "description": text} for value, text in choices.items()]
+def choice(name: str, instructions: str, choices: Mapping[str, str] | Sequence[str]) -> Json:
+    """A question whose answer is one of `choices`. A mapping's values describe its keys."""
+    options = _options(name, "value", choices)
     return {"type": "choice", "name": name, "instructions": instructions, "choices": options}
 
 
@@ -26,10 +28,17 @@ def predicate(name: str, instructions: str) -> Json:
     return {"type": "predicate", "name": name, "instructions": instructions}
 
 
-def score(name: str, instructions: str, levels: Sequence[str]) -> Json:
+def score(name: str, instructions: str, levels: Mapping[str, str] | Sequence[str]) -> Json:
     """A question whose answer is the expected level, from 0 for the first."""
-    scale = [{"label": label} for label in levels]
+    scale = _options(name, "label", levels)
     return {"type": "score", "name": name, "instructions": instructions, "levels": scale}
+
+
+def _options(name: str, key: str, options: Mapping[str, str] | Sequence[str]) -> list[Json]:
+    if isinstance(options, str) or not isinstance(options, Iterable):
+        raise AvatarError(f"Give the question {name!r} a list of options, not {options!r}.")
+    described = options if isinstance(options, Mapping) else dict.fromkeys(options, "")
+    return [{key: o} | ({"description": text} if text else {}) for o, text in described.items()]
 
 
 @dataclass(frozen=True)
@@ -40,13 +49,38 @@ class Outcome:
     state: State | None = None
 
 
+class _Job(Protocol):
+    loop: asyncio.AbstractEventLoop
+
+    def publish(self, state: State) -> None: ...
+
+    async def words(self) -> str: ...
+
+    async def hand_off(self, tools: Sequence[Tool], instructions: str, model: str) -> str: ...
+
+
 @dataclass(frozen=True)
 class Request:
     """One thing that the user asked for. Refused questions and `none` are not in `answers`."""
 
     id: str
     answers: Mapping[str, Answer]
-    _hand_off: Callable[[Sequence[Tool], str, str], Awaitable[str]] = field(repr=False)
+    _job: _Job = field(repr=False)
+
+    def publish(self, state: State) -> None:
+        """Send the state as it is now: after acting, and before anything slow."""
+        self._job.publish(state)
+
+    async def words(self) -> str:
+        """What the user asked. The transcript trails the voice, so this may wait a few seconds."""
+        return await self._job.words()
+
+    def words_sync(self) -> str:
+        """`words` for a plain handler, which has a thread of its own."""
+        with suppress(RuntimeError):
+            if asyncio.get_running_loop() is self._job.loop:
+                raise AvatarError("An async handler uses `await request.words()`.")
+        return asyncio.run_coroutine_threadsafe(self.words(), self._job.loop).result()
 
     async def hand_off(
         self, tools: Sequence[Tool], instructions: str = "", model: str = RESPONSES_MODEL
@@ -55,7 +89,7 @@ class Request:
 
         A tool is a function, plain or async, with type hints and a docstring.
         """
-        return await self._hand_off(tools, instructions, model)
+        return await self._job.hand_off(tools, instructions, model)
 
 
 Handler = Callable[[Request], Outcome | Awaitable[Outcome | None] | None]
@@ -73,9 +107,11 @@ class Delegation:
     timeout_s: float = 30.0  # for the handler, with any hand-off
 
     def __post_init__(self) -> None:
-        names = [question.get("name") for question in self.questions]
+        names = [isinstance(q, Mapping) and q.get("name") for q in self.questions]
         if not names or not all(names) or len(set(names)) < len(names):
-            raise AvatarError("A delegation needs questions, each with a name of its own.")
+            raise AvatarError(
+                "A delegation needs a list of questions, each with a name of its own."
+            )
         if self.mode not in ("native", "client"):
             raise AvatarError(f"A delegation's mode is 'native' or 'client', not {self.mode!r}.")
 

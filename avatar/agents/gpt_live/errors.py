@@ -5,9 +5,16 @@ from collections.abc import Mapping
 
 import openai
 
+from avatar.base.openai_client import unreachable
 from avatar.errors import AvatarError
 
-_SCOPE = "api.decisions.write"
+_SCOPE = re.compile(r"\bapi\.\w+\.(?:write|read|request)\b")
+# For each API: the permission that it needs, and where its model is chosen.
+_APIS = {
+    "Live": ("api.decisions.write", "--model"),
+    "Decisions": ("api.decisions.write", "the Delegation's `model`"),
+    "Responses": ("api.responses.write", "the `model` of hand_off"),
+}
 _MAX_QUOTED = 300
 _KEY = re.compile(r"\bsk-[\w*-]+")
 
@@ -16,10 +23,16 @@ class ConnectionLost(AvatarError):
     """The connection failed or ended, and another may work."""
 
 
-class ServerError(AvatarError):
-    """Live said no: as an HTTP status, an `error` event, or both."""
+class WebRtcBlocked(ConnectionLost):
+    """The server answers over HTTP, but WebRTC does not get through."""
 
-    def __init__(self, error: object, key: str, status: int | None = None) -> None:
+
+class ServerError(AvatarError):
+    """OpenAI said no: as an HTTP status, an `error` event, or both."""
+
+    def __init__(
+        self, error: object, key: str, status: int | None = None, api: str = "Live"
+    ) -> None:
         fields = error if isinstance(error, Mapping) else {"message": error or ""}
         said, code, kind, param = (
             conceal(" ".join(str(fields.get(name) or "").split()), key)[:_MAX_QUOTED]
@@ -28,15 +41,15 @@ class ServerError(AvatarError):
         self.status, self.kind = status, f"{code} {kind}"
         self._subject = f"{self.kind} {param} {said}".lower()
         self.cause = said or code or (f"HTTP {status}" if status else "no reason given")
-        super().__init__(f"{self._find_remedy()} (OpenAI: {self.cause})")
+        super().__init__(f"{self._find_remedy(api)} (OpenAI: {self.cause})")
 
     @property
     def lacks_permission(self) -> bool:
-        return _SCOPE in self._subject
+        return bool(_SCOPE.search(self._subject))
 
     @property
     def about_triggers(self) -> bool:
-        return not self.passing and (self.lacks_permission or "trigger" in self._subject)
+        return not self.passing and bool(re.search(r"trigger|api\.decisions", self._subject))
 
     @property
     def ends_call(self) -> bool:
@@ -51,10 +64,11 @@ class ServerError(AvatarError):
         by_status = self.status is not None and (self.status in (408, 429) or self.status >= 500)
         return (busy or by_status) and not self.ends_call
 
-    def _find_remedy(self) -> str:
-        if self.lacks_permission:
+    def _find_remedy(self, api: str) -> str:
+        scope, model_option = _APIS["Decisions" if "delegation.decisions" in self._subject else api]
+        if missing := _SCOPE.search(self._subject):
             return (
-                f"The API key lacks the permission {_SCOPE}. "
+                f"The API key lacks the permission {missing[0]}. "
                 "Grant it in the key's settings at platform.openai.com/api-keys."
             )
         if "quota" in self.kind or "billing" in self.kind:
@@ -64,12 +78,16 @@ class ServerError(AvatarError):
         if self.passing:
             return "The service is busy or failing. Try again in a moment."
         if re.search(r"\bmodel", self._subject) and "trigger" not in self._subject:
-            return "That model is unknown, or closed to this key. Choose another with --model."
+            return (
+                f"That model is unknown, or closed to this key. Choose another with {model_option}."
+            )
+        if self.status == 404 and api != "Live":
+            return f"There is no {api} endpoint at that address. Check OPENAI_BASE_URL."
         if self.status == 404:
             return "There is no such session or address. Check the id and OPENAI_BASE_URL."
         if self.status == 403:
-            return f"The API key may not do this. Check its project, and that it has {_SCOPE}."
-        return "Live refused the request. Check the settings that it names."
+            return f"The API key may not do this. Check its project, and that it has {scope}."
+        return f"{api} refused the request. Check the settings that it names."
 
 
 def conceal(text: str, key: str) -> str:
@@ -77,9 +95,7 @@ def conceal(text: str, key: str) -> str:
     return _KEY.sub("[key]", text.replace(key, "[key]") if len(key) >= 8 else text)
 
 
-def explained(error: openai.APIError, client: openai.AsyncOpenAI) -> AvatarError:
+def explained(error: openai.APIError, client: openai.AsyncOpenAI, api: str = "Live") -> AvatarError:
     if isinstance(error, openai.APIStatusError):
-        return ServerError(error.body, client.api_key, error.status_code)
-    return ConnectionLost(
-        f"Cannot reach {client.base_url.netloc.decode()}. Check the network and OPENAI_BASE_URL."
-    )
+        return ServerError(error.body, client.api_key, error.status_code, api)
+    return ConnectionLost(unreachable(error, client))

@@ -11,10 +11,10 @@ from typing import Any
 
 import openai
 from pydantic import TypeAdapter, ValidationError, validate_call
-from pydantic_core import to_json
 
 from avatar.agents.gpt_live.delegation import Tool
 from avatar.agents.gpt_live.settings import Json
+from avatar.agents.gpt_live.state import as_json
 from avatar.base.textfiles import explain
 from avatar.errors import AvatarError
 
@@ -53,18 +53,20 @@ async def run_tools(
     instructions: str,
     model: str,
 ) -> str:
-    """The function-call loop, to the final answer."""
+    """The function-call loop, to the final answer. Each request carries all that went before,
+    since organisations with zero data retention cannot name a stored response.
+    """
     by_name = {tool.__name__: tool for tool in tools}
     offered: Any = [_definition(tool) for tool in tools]
-    items: Any = conversation
-    previous: str | openai.Omit = openai.omit
+    items: Any = [*conversation]
     for _ in range(MAX_ROUNDS):
         response = await client.responses.create(
             model=model,
             input=items,
             instructions=instructions or openai.omit,
             tools=offered,
-            previous_response_id=previous,
+            store=False,
+            include=["reasoning.encrypted_content"],
         )
         if response.status in ("failed", "incomplete", "cancelled"):
             raise AvatarError(f"Responses gave no full answer: its status is {response.status}.")
@@ -73,8 +75,8 @@ async def run_tools(
             if not response.output_text.strip():
                 raise AvatarError("Responses gave an empty answer.")
             return response.output_text
-        previous = response.id
-        items = [
+        items += [item.to_dict(warnings=False) for item in response.output]
+        items += [
             {
                 "type": "function_call_output",
                 "call_id": call.call_id,
@@ -101,7 +103,7 @@ async def _output(tools: dict[str, Tool], name: str, arguments: str) -> str:
         if name not in tools:
             raise AvatarError(f"There is no tool {name!r}.")
         result = await invoke(validate_call(tools[name]), **json.loads(arguments or "{}"))
-        output = result if isinstance(result, str) else to_json(result).decode()
+        output = result if isinstance(result, str) else as_json(result)
     except Exception as error:
         cause = explain(error) if isinstance(error, ValidationError) else str(error)
         log.warning("The tool %s failed: %s", name, cause)

@@ -3,7 +3,7 @@
 from collections import deque
 from dataclasses import dataclass
 
-from avatar.agents.gpt_live.settings import Json
+from avatar.agents.gpt_live.settings import Json, text_message
 from avatar.engine.reactions.wire import Delta
 from avatar.events import Direction
 
@@ -44,12 +44,4 @@ class History:
         return newest[::-1]
 
     def session_input(self) -> list[Json]:
-        kinds = {"user": "input_text", "assistant": "output_text"}
-        return [
-            {
-                "type": "message",
-                "role": message["role"],
-                "content": [{"type": kinds[message["role"]], "text": message["content"]}],
-            }
-            for message in self.messages()
-        ]
+        return [text_message(message["content"], message["role"]) for message in self.messages()]

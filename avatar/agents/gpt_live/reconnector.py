@@ -16,22 +16,22 @@ from avatar.errors import AvatarError
 log = logging.getLogger(__name__)
 
 _WATCH_S = 0.25
-_RENEWAL_S = 120.0  # before a session expires, the first lull is used to replace it
-_LULL_S = 2.0
+_RENEWAL_S = 120.0  # before a session expires, the first pause is used to replace it
+_PAUSE_S = 2.0
 
 
 class Reconnector:
-    """`dial` makes each session, and `on_open` readies it. `do_without` is given a refusal, and
-    says whether the next session will leave out what was refused. An `attached` line follows a
-    session that runs elsewhere, and never ends it.
+    """`new_session` makes each session, and `on_open` readies it. `fall_back` is given a failure
+    to open one, and says whether the next will avoid it. An `attached` call follows a session that
+    runs elsewhere, and never ends it.
     """
 
     def __init__(
         self,
         *,
-        dial: Callable[[], Session],
+        new_session: Callable[[], Session],
         on_open: Callable[[Session], Awaitable[None]],
-        do_without: Callable[[ServerError], bool],
+        fall_back: Callable[[AvatarError], bool],
         quiet_s: Callable[[], float],
         idle_timeout_s: float,
         attached: bool,
@@ -40,10 +40,11 @@ class Reconnector:
         self.error: BaseException | None = None
         self.session: Session | None = None
         self.opened = 0  # sessions so far
-        self._dial, self._on_open, self._do_without = dial, on_open, do_without
+        self._new_session, self._on_open, self._fall_back = new_session, on_open, fall_back
         self._quiet_s, self._idle_timeout_s, self._attached = quiet_s, idle_timeout_s, attached
         self._settled = asyncio.Event()  # connected or ended
-        self._past_s = 0.0
+        self._past_s = self._past_age_s = 0.0
+        self._unwanted: Session | None = None
         self._hung_up = False
 
     @property
@@ -52,19 +53,28 @@ class Reconnector:
         joined = max if self._attached else operator.add
         return float(joined(self._past_s, self.session.billed_s if self.session else 0.0))
 
+    @property
+    def connected_s(self) -> float:
+        if not self._attached:
+            return self.billed_s
+        return self._past_age_s + (self.session.age_s if self.session else 0.0)
+
+    def replace(self, session: Session) -> None:
+        self._unwanted = session
+
     def start(self) -> None:
-        self._keeping = asyncio.create_task(self._keep())
+        self._task = asyncio.create_task(self._run())
 
     def hang_up(self, error: BaseException | None) -> None:
         # `cancelling()` cannot stand for the flag: it is also true while a timeout is firing.
-        if not self._keeping.done() and not self._hung_up:
+        if not self._task.done() and not self._hung_up:
             self.error, self._hung_up = error, True
-            self._keeping.cancel()
+            self._task.cancel()
 
     async def until_ended(self) -> None:
         """The last session is still open afterwards, for last words before `close_session`."""
         try:
-            await self._keeping
+            await self._task
         except asyncio.CancelledError:
             pass
         except Exception as error:
@@ -82,16 +92,17 @@ class Reconnector:
     async def close_session(self) -> None:
         if self.session:
             await self.session.close(end_it=not self._attached)
+            self._past_age_s += self.session.age_s
             self._past_s, self.session = self.billed_s, None
 
-    async def _keep(self) -> None:
+    async def _run(self) -> None:
         backoff = Backoff()
         while not self._hung_up:
             try:
                 session = await self._open()
             except (ConnectionLost, ServerError) as error:
                 await self.close_session()
-                if isinstance(error, ServerError) and self._do_without(error):
+                if self._fall_back(error):
                     continue
                 if not self.opened:
                     raise
@@ -100,7 +111,7 @@ class Reconnector:
                     return
                 await asyncio.sleep(backoff.after_failure(error))
                 continue
-            if not await self._attend(session):
+            if not await self._supervise(session):
                 return
             log.info("Reconnecting to Live.")
             self.status = "reconnecting"
@@ -109,7 +120,7 @@ class Reconnector:
             await asyncio.sleep(backoff.after_session(session.age_s))
 
     async def _open(self) -> Session:
-        session = self.session = self._dial()
+        session = self.session = self._new_session()
         await session.open(attached=self._attached)
         self.opened += 1
         self.status = ""
@@ -117,18 +128,20 @@ class Reconnector:
         self._settled.set()
         return session
 
-    async def _attend(self, session: Session) -> bool:
+    async def _supervise(self, session: Session) -> bool:
         """Until the session is over. True if the call needs another."""
         left = (number((session.config or {}).get("expires_at")) or 0.0) - time.time()
         while not session.over.is_set():
             if self._hung_up:  # before Python 3.12, `wait_for` can swallow a cancellation
                 return False
+            if session is self._unwanted:
+                return True
             if not self._attached:
                 if self._quiet_s() > self._idle_timeout_s:
                     log.info("Nobody spoke for %g s: hanging up.", self._idle_timeout_s)
                     return False
                 expiring = left > 0 and session.age_s > max(left / 2, left - _RENEWAL_S)
-                if expiring and self._quiet_s() > _LULL_S:
+                if expiring and self._quiet_s() > _PAUSE_S:
                     return True
             with suppress(TimeoutError):
                 async with asyncio.timeout(_WATCH_S):

@@ -67,7 +67,11 @@ class Session:
     @property
     def billed_s(self) -> float:
         """Live's final figure, or else an estimate."""
-        return self._reported_s if self._final_s else max(self._reported_s, self.age_s)
+        return (
+            self._reported_s
+            if self._final_s
+            else max(self._reported_s, self.age_s, self.transport.prepaid_s)
+        )
 
     async def open(self, *, attached: bool = False, timeout_s: float | None = None) -> None:
         started = None if attached else self._expect("start", "session.started")
@@ -80,8 +84,7 @@ class Session:
             raise explained(error, self._client) from None
         except TimeoutError:
             raise ConnectionLost(
-                "Live did not start the session in time. Check the network. "
-                "WebRTC needs UDP, and --transport websocket does not."
+                "Live did not start the session in time. Check the network."
             ) from None
         finally:
             self._forget("start")

@@ -12,6 +12,7 @@ from avatar.errors import AvatarError
 Json = dict[str, Any]
 
 RATE = 24_000  # of the sound on a WebSocket
+MAX_CONTEXT_BYTES = 1_200  # Live takes 500 tokens in each append
 
 # A call cannot work without these, so no filter keeps them out.
 _NEEDED_EVENTS = (
@@ -40,6 +41,7 @@ class Settings(BaseModel):
     instructions: str | None = None
     transport: Literal["webrtc", "websocket"] = "webrtc"
     idle_timeout_s: float = Field(default=300, gt=0)
+    trigger_budget: float = Field(default=1e6, gt=0)  # tokens for each connected minute, or inf
     events: list[str] | None = None  # a filter: what WebRTC delivers besides the needed events
 
     @classmethod
@@ -64,6 +66,18 @@ def session_config(settings: Settings, **parts: object) -> Json:
     fields = {"model": settings.model, "instructions": settings.instructions}
     whole = fields | {"audio": audio, "client": client} | parts
     return {name: value for name, value in whole.items() if value}
+
+
+def context_event(
+    kind: Literal["commentary", "thinking"], text: str, delegation_id: str | None = None
+) -> Json:
+    content = text.encode(errors="replace")[:MAX_CONTEXT_BYTES].decode(errors="ignore")
+    return {"type": f"session.{kind}.append", "delegation_id": delegation_id, "content": content}
+
+
+def text_message(text: str, role: str = "developer") -> Json:
+    kind = "output_text" if role == "assistant" else "input_text"
+    return {"type": "message", "role": role, "content": [{"type": kind, "text": text}]}
 
 
 def _selector(kind: str) -> Json:

@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import json
+import logging
 from collections import deque
 from contextlib import suppress
 from typing import Any, Protocol
@@ -17,11 +18,15 @@ from websockets.exceptions import ConnectionClosed, WebSocketException
 from avatar.agents.gpt_live.errors import ConnectionLost
 from avatar.agents.gpt_live.settings import Json
 from avatar.base.audio import to_pcm16
+from avatar.base.openai_client import proxy_of, unreachable
 from avatar.events import Samples
 
 # A larger message costs the connection, since the library cannot skip one.
 _OPTIONS: Any = {"use_sdk_errors": True, "max_size": 2**27, "compression": None}
-_OPTIONS |= {"ping_interval": 5, "ping_timeout": 10, "close_timeout": 1}  # to notice a dead line
+_OPTIONS |= {"ping_interval": 5, "ping_timeout": 10, "close_timeout": 1}  # to notice a dead peer
+# At DEBUG, websockets logs the Authorization header. No configuration reaches this logger's level.
+_OPTIONS["logger"] = logging.Logger("websockets.client", logging.WARNING)
+_OPTIONS["logger"].parent = logging.getLogger("websockets")
 _MAX_UNSENT_AUDIO = 100  # pieces of 20 ms; Live rejects a burst of over 5 s
 _CLOSING_S = 2.0
 _POLICY, _SERVERS_OWN = 1008, 3000  # closing codes whose reason is a refusal
@@ -36,6 +41,8 @@ class Listener(Protocol):
 
 
 class Transport(Protocol):
+    prepaid_s: float  # billed for creating the session, however soon it ends
+
     async def open(self, listener: Listener) -> None:
         """Raises the SDK's errors, or `ConnectionLost`."""
 
@@ -50,8 +57,12 @@ class Transport(Protocol):
 class _Socket:
     """Messages cross as text: the SDK's parsing is slow, and guesses at events it does not know."""
 
-    def __init__(self, connector: Any) -> None:
-        self._connector = connector
+    prepaid_s = 0.0
+
+    def __init__(self, client: openai.AsyncOpenAI, endpoint: Any, **address: str) -> None:
+        options = _OPTIONS | {"proxy": proxy_of(client)}
+        self._connector = endpoint.connect(websocket_connection_options=options, **address)
+        self._client = client
         self._connection: Any = None
         self._events: deque[Json] = deque()
         self._sound: deque[Json] = deque(maxlen=_MAX_UNSENT_AUDIO)
@@ -62,7 +73,7 @@ class _Socket:
         try:
             self._connection = await self._connector.enter()
         except (WebSocketException, ValueError) as error:
-            raise ConnectionLost("Cannot open a WebSocket. Check OPENAI_BASE_URL.") from error
+            raise ConnectionLost(unreachable(error, self._client)) from None
         self._tasks = [*map(asyncio.create_task, (self._read(listener), self._write()))]
 
     def send(self, event: Json) -> None:
@@ -105,7 +116,7 @@ class WebSocketTransport(_Socket):
     """A session of our own. It ends with its socket."""
 
     def __init__(self, client: openai.AsyncOpenAI, config: Json) -> None:
-        super().__init__(client.live.connect(websocket_connection_options=_OPTIONS))
+        super().__init__(client, client.live)
         self.send({"type": "session.start", "session": config})
 
     def send_sound(self, samples: Samples) -> None:
@@ -118,8 +129,4 @@ class Sideband(_Socket):
     """A second connection to a session that runs elsewhere."""
 
     def __init__(self, client: openai.AsyncOpenAI, session_id: str) -> None:
-        super().__init__(
-            client.live.sideband.connect(
-                session_id=session_id, websocket_connection_options=_OPTIONS
-            )
-        )
+        super().__init__(client, client.live.sideband, session_id=session_id)

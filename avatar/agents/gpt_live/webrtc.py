@@ -10,7 +10,7 @@ import openai
 from aiortc import RTCSessionDescription
 from aiortc.exceptions import OperationError
 
-from avatar.agents.gpt_live.errors import ConnectionLost
+from avatar.agents.gpt_live.errors import WebRtcBlocked
 from avatar.agents.gpt_live.session import Session
 from avatar.agents.gpt_live.settings import RATE, Json
 from avatar.agents.gpt_live.transports import Listener, Sideband
@@ -23,11 +23,14 @@ log = logging.getLogger(__name__)
 
 _DEAD_S = 12.0  # of total silence: two consent checks have then gone unanswered
 _CREATION_S = 15.0
+_CONNECT_S = 4.0  # ICE and DTLS take about four round trips
+_PREPAID_S = 15.0
 _CLOSING_S = 3.0
 
 
 class WebRtcTransport:
     def __init__(self, client: openai.AsyncOpenAI, config: Json) -> None:
+        self.prepaid_s = 0.0
         self._client = client
         self._config: Any = config
         self._peer = Peer(loopback=is_loopback(client.base_url.host))
@@ -38,9 +41,13 @@ class WebRtcTransport:
         self._tasks: list[asyncio.Task[None]] = []
 
     async def open(self, listener: Listener) -> None:
+        settled = asyncio.Event()
+
         def watch() -> None:
             if self._peer.connectionState in ("failed", "closed"):
                 listener.on_lost()
+            if self._peer.connectionState not in ("new", "connecting"):
+                settled.set()
 
         self._peer.on("connectionstatechange", watch)
         self._channel.on("message", listener.on_message)
@@ -54,13 +61,17 @@ class WebRtcTransport:
             )
         )
         created = await asyncio.shield(self._creation)
+        self.prepaid_s = _PREPAID_S
         try:
             answer = RTCSessionDescription(created.transport.sdp, "answer")
             await self._peer.setRemoteDescription(answer)
         except (AttributeError, AssertionError, TypeError, ValueError, OperationError) as error:
-            raise ConnectionLost(
-                "The server's WebRTC answer is unusable. Try --transport websocket."
-            ) from error
+            raise WebRtcBlocked("The server's WebRTC answer is unusable.") from error
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_CONNECT_S):
+                await settled.wait()
+        if self._peer.connectionState != "connected":
+            raise WebRtcBlocked("WebRTC did not connect: UDP may be blocked.")
         self._tasks = [*map(asyncio.create_task, (self._play(listener), self._watch(listener)))]
 
     def send(self, event: Json) -> None:

@@ -21,7 +21,7 @@ def tone(seconds, rate=24_000):
     return (0.3 * np.sin(2 * np.pi * 220 * np.arange(round(seconds * rate)) / rate)).astype("f4")
 
 
-def dial(server, transport="websocket", settings=None, **options):
+def new_call(server, transport="websocket", settings=None, **options):
     return Call(Settings(transport=transport, **settings or {}), client=server.client(), **options)
 
 

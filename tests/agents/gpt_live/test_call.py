@@ -8,7 +8,7 @@ from avatar.engine.reactions.wire import DELTA_TYPES, Decision, read_event
 from avatar.events import Sound
 from avatar.live import Call, Settings, predicate
 from avatar.vocabulary import Vocabulary
-from tests.agents.gpt_live.support import TRANSPORTS, Taken, dial, of_type, tone, until
+from tests.agents.gpt_live.support import TRANSPORTS, Taken, new_call, of_type, tone, until
 
 both = pytest.mark.parametrize("transport", TRANSPORTS)
 
@@ -16,7 +16,7 @@ both = pytest.mark.parametrize("transport", TRANSPORTS)
 @both
 async def test_a_call_carries_both_voices_and_both_reactions_and_closes(server, transport):
     chosen = {"voice": "cedar", "instructions": "Be brief."}
-    async with dial(server, transport, chosen) as call:
+    async with new_call(server, transport, chosen) as call:
         taken = Taken(call)
         await call.connected()
         call.hear(tone(0.3, 16_000), 16_000)
@@ -44,13 +44,13 @@ async def test_a_call_carries_both_voices_and_both_reactions_and_closes(server, 
 
 @pytest.mark.parametrize(("decider", "count"), [("both", 2), ("local", 0), ("api", 0), ("none", 0)])
 async def test_triggers_are_sent_only_if_the_decider_uses_them(server, decider, count):
-    async with dial(server, decider=decider) as call:
+    async with new_call(server, decider=decider) as call:
         await call.connected()
     assert len(server.session.config.get("triggers", [])) == count
 
 
 async def test_a_filter_never_keeps_out_reactions(server):
-    async with dial(server, "webrtc", {"events": ["info"]}) as call:
+    async with new_call(server, "webrtc", {"events": ["info"]}) as call:
         taken = Taken(call)
         await call.connected()
         call.mute()
@@ -62,7 +62,7 @@ async def test_a_filter_never_keeps_out_reactions(server):
 
 async def test_questions_change_in_mid_call_and_outlast_the_session(server):
     asked = [predicate("upset", "Is the user upset?")]
-    async with dial(server) as call:
+    async with new_call(server) as call:
         await call.update_questions({"input": asked, "output": []})
         (trigger,) = server.session.config["triggers"]
         assert trigger["decisions"]["questions"] == asked
@@ -74,7 +74,7 @@ async def test_questions_change_in_mid_call_and_outlast_the_session(server):
 
 
 async def test_muted_sound_never_leaves_and_muting_outlasts_the_session(server):
-    async with dial(server) as call:
+    async with new_call(server) as call:
         await call.connected()
         call.mute()
         await until(lambda: server.session.muted)
@@ -89,7 +89,7 @@ async def test_muted_sound_never_leaves_and_muting_outlasts_the_session(server):
 
 async def test_a_long_silence_hangs_up(server):
     now = [0.0]
-    async with dial(server, clock=lambda: now[0]) as call:
+    async with new_call(server, clock=lambda: now[0]) as call:
         await call.connected()
         now[0] = 299
         await asyncio.sleep(0.3)
@@ -103,7 +103,7 @@ async def test_a_crash_in_the_event_handler_closes_the_session_and_comes_out(ser
     def crash(event):
         raise ZeroDivisionError
 
-    async with dial(server, on_event=crash) as call:
+    async with new_call(server, on_event=crash) as call:
         await until(lambda: call.ended and server.session.close_reason)
     assert server.session.close_reason == "close_requested"
     call.take()
@@ -112,7 +112,7 @@ async def test_a_crash_in_the_event_handler_closes_the_session_and_comes_out(ser
 
 
 async def test_hanging_up_while_the_session_is_being_created_still_closes_it(server):
-    async with dial(server, "webrtc"):
+    async with new_call(server, "webrtc"):
         await until(lambda: server.requests)
     assert [session.close_reason for session in server.sessions] == ["close_requested"]
 
@@ -143,7 +143,7 @@ async def test_a_refusal_names_its_remedy_and_is_not_retried(server, transport, 
 )
 async def test_refused_triggers_are_done_without(server, caplog, transport, lack, notice):
     setattr(server.behaviour, lack, False)
-    async with dial(server, transport) as call:
+    async with new_call(server, transport) as call:
         await call.connected()
         assert Taken(call).events("error") == [
             {"type": "error", "error": {"code": "triggers_refused"}}
@@ -165,10 +165,10 @@ async def test_an_absent_server_and_an_absent_key_are_explained(monkeypatch, unu
         Call()
 
 
-async def test_attaching_lends_triggers_and_never_closes_the_call(server):
-    async with dial(server, "webrtc", decider="none") as host:
+async def test_attaching_adds_triggers_and_never_closes_the_call(server):
+    async with new_call(server, "webrtc", decider="none") as host:
         await host.connected()
-        async with dial(server, attach=host.session_id) as call:
+        async with new_call(server, attach=host.session_id) as call:
             taken = Taken(call)
             await call.connected()
             server.session.drop(sidebands_only=True)
@@ -184,9 +184,9 @@ async def test_attaching_lends_triggers_and_never_closes_the_call(server):
 
 async def test_triggers_that_the_owner_sets_meanwhile_are_not_withdrawn(server):
     asked = [predicate("upset", "Is the user upset?")]
-    async with dial(server, "webrtc", decider="none") as host:
+    async with new_call(server, "webrtc", decider="none") as host:
         await host.connected()
-        async with dial(server, attach=host.session_id) as call:
+        async with new_call(server, attach=host.session_id) as call:
             taken = Taken(call)
             await call.connected()
             await host.update_questions({"input": asked})
@@ -195,14 +195,14 @@ async def test_triggers_that_the_owner_sets_meanwhile_are_not_withdrawn(server):
 
 
 async def test_attaching_leaves_a_calls_own_triggers_and_ends_with_it(server):
-    async with dial(server, "webrtc") as host:
+    async with new_call(server, "webrtc") as host:
         await host.connected()
-        async with dial(server, attach=host.session_id) as call:
+        async with new_call(server, attach=host.session_id) as call:
             await call.connected()
             host.hang_up()
             await until(lambda: call.ended)
     assert [e["session"] for e in of_type(server.session.received, "session.update")] == [{}]
     assert call.error is None
-    async with dial(server, attach=server.session.id) as late:
+    async with new_call(server, attach=server.session.id) as late:
         with pytest.raises(AvatarError, match="no such session"):
             await late.connected()

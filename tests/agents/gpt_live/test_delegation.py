@@ -2,14 +2,17 @@ import asyncio
 import json
 import threading
 
+import numpy as np
 import pytest
 
 from avatar import AvatarError
 from avatar.agents.gpt_live.handoff import MAX_ROUNDS
+from avatar.agents.gpt_live.state import MAX_SNAPSHOTS
+from avatar.engine.reactions.wire import DELTA_TYPES
 from avatar.events import Busy
 from avatar.live import Delegation, Outcome, choice, predicate, score
 from examples.car_assistant import Car
-from tests.agents.gpt_live.support import Taken, dial, of_type, until
+from tests.agents.gpt_live.support import Taken, new_call, of_type, until
 
 QUESTIONS = [
     choice("lamp", "Switch the lamp?", {"on": "Yes.", "off": "Off.", "none": "Leave it."}),
@@ -28,9 +31,9 @@ async def replies(server, count=1):
 
 async def ask(server, delegation, answers=None):
     """The reply to one request."""
-    async with dial(server, delegation=delegation) as call:
+    async with new_call(server, delegation=delegation) as call:
         await call.connected()
-        server.session.user_says("Please", answers or {"lamp": "on"}, delegate=True)
+        server.session.user_says("Please.", answers or {"lamp": "on"}, delegate=True)
         (reply,) = await replies(server)
     assert server.faults == []
     return reply["content"]
@@ -40,6 +43,19 @@ def bodies(server, path):
     return [body for asked, body in server.requests if asked == path]
 
 
+def snapshots(session):
+    """What Decisions holds."""
+    return [state_in(item["content"][0]["text"]) for item in list(session.items.values())]
+
+
+def silently_told(session):
+    return [state_in(e["content"]) for e in of_type(session.received, "session.thinking.append")]
+
+
+def state_in(text):
+    return json.loads(text.partition(": ")[2])
+
+
 async def test_the_car_warms_up_then_defogs_and_hands_off_the_rest(server):
     car = Car()
     tools = {
@@ -47,14 +63,14 @@ async def test_the_car_warms_up_then_defogs_and_hands_off_the_rest(server):
         "find_restaurants": {"location": "San Francisco"},
     }
     server.responses += [tools, "On our way."]
-    async with dial(server, "webrtc", delegation=car.delegation()) as call:
+    async with new_call(server, "webrtc", delegation=car.delegation()) as call:
         taken = Taken(call)
         await call.connected()
         server.session.user_says("Cold", {"cabin_temperature": "temperature_up"}, delegate=True)
         await replies(server)
         assert (car.temperature_c, bodies(server, "/v1/responses")) == (22, [])
         trip = {"windshield_defogger": "on", "needs_response": "yes"}
-        server.session.user_says("Defog, drive", trip, delegate=True)
+        server.session.user_says("Defog, drive.", trip, delegate=True)
         warm, away = await replies(server, 2)
         await until(lambda: len(taken.all(Busy)) == 4)
     assert (car.temperature_c, car.defogger_on, car.destination) == (22, True, "San Francisco")
@@ -63,17 +79,26 @@ async def test_the_car_warms_up_then_defogs_and_hands_off_the_rest(server):
     assert [warm["delegation_id"], away["delegation_id"]] == [
         e["delegation"]["id"] for e in created
     ]
-    said, _, state = away["content"].partition(" Confirmed state: ")
-    assert (said, json.loads(state)) == ("The defogger is on. On our way.", vars(car))
-    assert [event["type"] for event in server.session.received][:2] == [
+    assert away["content"] == "The defogger is on. On our way."
+    assert [event["type"] for event in server.session.received][:3] == [
         "decision.item.create",
+        "session.thinking.append",
         "session.commentary.append",
     ]
-    (snapshot,) = server.session.items.values()
-    assert state in snapshot["content"][0]["text"]
+    assert [(s["defogger_on"], s["destination"]) for s in snapshots(server.session)] == [
+        (False, None),
+        (True, None),
+        (True, "San Francisco"),
+    ]
+    assert silently_told(server.session)[-1] == vars(car)
+    assert "wait for the app" in server.session.config["instructions"]
     first, second = bodies(server, "/v1/responses")
+    assert (first["model"], first["store"]) == ("gpt-6.1-sol", False)
+    assert state_in(first["input"][0]["content"][0]["text"])["defogger_on"] is True
     assert "Defog, drive" in str(first["input"])
-    assert json.loads(second["input"][1]["output"]) == car.restaurants
+    assert "previous_response_id" not in second
+    assert second["input"][: len(first["input"])] == first["input"]
+    assert json.loads(second["input"][-1]["output"]) == car.restaurants
     assert server.faults == []
 
 
@@ -90,13 +115,43 @@ async def test_answers_come_by_name_in_either_mode(server, mode):
     assert await ask(server, delegation, answers) == "Lit."
     assert seen == [answers]
     asked = bodies(server, "/v1/decisions")
-    assert [body["input"][-1]["content"] for body in asked] == ["Please"] * (mode == "client")
+    assert [body["input"][-1]["content"] for body in asked] == ["Please."] * (mode == "client")
 
 
-async def test_client_mode_waits_for_the_last_words(server):
-    server.behaviour.text_lag_s = (0.3, 0.3)
-    await ask(server, Delegation(QUESTIONS, lambda request: None, "client"))
-    assert bodies(server, "/v1/decisions")[0]["input"] == [{"role": "user", "content": "Please"}]
+@pytest.mark.parametrize("mode", ["native", "client"])
+async def test_a_request_is_whole_though_its_text_is_late(server, mode):
+    said = "Defog the windshield. Drive to San Francisco."
+    heard = []
+
+    def handle(request):
+        heard.append(request.words_sync())
+
+    async with new_call(server, delegation=Delegation(QUESTIONS, handle, mode)) as call:
+        await call.connected()
+        server.behaviour.text_lag_s = (2.6, 2.6)
+        server.session.user_says(said, {"lamp": "on"}, delegate=True)
+        await replies(server)
+    assert heard == [said]
+    asked = [body["input"] for body in bodies(server, "/v1/decisions")]
+    assert asked == [[{"role": "user", "content": said}]] * (mode == "client")
+
+
+async def test_each_request_gets_its_own_words_and_a_fast_handler_waits_for_none(server):
+    requests = []
+
+    async def handle(request):
+        requests.append(request)
+
+    async with new_call(server, delegation=Delegation(QUESTIONS, handle)) as call:
+        await call.connected()
+        server.behaviour.text_lag_s = (1, 1)
+        for count, said in enumerate(["Lamp on.", "No, off."], 1):
+            server.session.user_says(said, {"lamp": "on"}, delegate=True)
+            await replies(server, count)
+            assert count == 2 or not of_type(server.session.sent, DELTA_TYPES["input"])
+        assert [await request.words() for request in requests[::-1]] == ["No, off.", "Lamp on."]
+        with pytest.raises(AvatarError, match="await"):
+            requests[0].words_sync()
 
 
 async def test_none_and_refusals_do_nothing(server):
@@ -123,14 +178,111 @@ async def test_the_reply_waits_for_the_snapshots_acknowledgement(server):
         server.session.stall(0.4)
         return Outcome("Lit.", {"lamp": "on"})
 
-    async with dial(server, delegation=Delegation(QUESTIONS, handle)) as call:
+    async with new_call(server, delegation=Delegation(QUESTIONS, handle)) as call:
         taken = Taken(call)
         await call.connected()
-        server.session.user_says("Please", {"lamp": "on"}, delegate=True)
+        server.session.user_says("Please.", {"lamp": "on"}, delegate=True)
         await replies(server)
         assert taken.events("decision.item.created")
         server.session.drop()
         await until(lambda: len(server.sessions) == 2 and server.session.items)
+
+
+async def test_a_reply_is_kept_until_it_is_acknowledged(server):
+    def handle(request):
+        server.session.stall(30)
+        return Outcome("Lit.", {"lamp": "on"})
+
+    async with new_call(server, delegation=Delegation(QUESTIONS, handle)) as call:
+        await call.connected()
+        server.session.user_says("Please.", {"lamp": "on"}, delegate=True)
+        await until(lambda: server.session.items)
+        server.session.drop()
+        await until(lambda: len(server.sessions) == 2)
+        (reply,) = await replies(server)
+        await call.update_questions(delegation=QUESTIONS)  # by its end, the reply is acknowledged
+        server.session.drop()
+        await until(lambda: len(server.sessions) == 3 and silently_told(server.session))
+    _, second, third = server.sessions
+    assert (reply["content"], reply["delegation_id"]) == ("Lit.", None)
+    assert snapshots(second) == silently_told(second) == snapshots(third) == [{"lamp": "on"}]
+    assert "Do not delegate it again" in str(second.config["input"][-1])
+    assert "Do not delegate it again" not in str(third.config["input"])
+    assert not of_type(third.received, "session.commentary.append")
+
+
+async def test_the_app_publishes_from_any_thread_and_few_snapshots_are_kept(server, monkeypatch):
+    monkeypatch.setattr("avatar.agents.gpt_live.state._INTERVAL_S", 0)
+    call = new_call(server, delegation=Delegation(QUESTIONS, crash))
+    call.publish({"level": 0})
+    async with call:
+        await call.connected()
+        for level in range(12):
+            await asyncio.to_thread(call.publish, {"level": level})
+            await until(lambda n=level: silently_told(server.session)[-1:] == [{"level": n}])
+    assert snapshots(server.session) == [{"level": n} for n in range(12)][-MAX_SNAPSHOTS:]
+    assert not of_type(server.session.received, "session.commentary.append")
+    assert server.faults == []
+
+
+async def test_a_flood_of_states_sends_few_and_ends_on_the_last(server):
+    async with new_call(server) as call:
+        await call.connected()
+        for level in range(200):
+            call.publish({"level": level, "notes": "x" * 2000})
+            await asyncio.sleep(0)
+        await until(lambda: '{"level": 199}' in str(list(server.session.received)))
+    assert len(server.session.received) < 10
+    assert server.faults == []
+
+
+@pytest.mark.parametrize(
+    ("slow", "fast", "in_the_end"),
+    [
+        ({"lamp": "on", "fan": 0}, {"lamp": "off", "fan": 0}, {"lamp": "off", "fan": 0}),
+        ({"lamp": "on", "fan": 0}, {"lamp": "off", "fan": 1}, {"lamp": "on", "fan": 1}),
+        ({"lamp": "off", "fan": 1}, {"lamp": "off", "fan": 2}, {"lamp": "off", "fan": 2}),
+    ],
+)
+async def test_a_slow_handlers_state_does_not_undo_a_later_ones(server, slow, fast, in_the_end):
+    began = asyncio.Event()
+
+    async def handle(request):
+        if request.answers["lamp"] == "off":
+            return Outcome("Fast.", fast)
+        began.set()
+        await replies(server)
+        return Outcome("Slow.", slow)
+
+    delegation = Delegation(QUESTIONS, handle, state={"lamp": "off", "fan": 0})
+    async with new_call(server, delegation=delegation) as call:
+        await call.connected()
+        server.session.user_says("On", {"lamp": "on"}, delegate=True)
+        await began.wait()
+        server.session.user_says("Off", {"lamp": "off"}, delegate=True)
+        await replies(server, 2)
+    assert silently_told(server.session)[-1] == in_the_end
+    assert snapshots(server.session)[-1:] in ([], [in_the_end])
+
+
+@pytest.mark.parametrize(
+    ("state", "told"),
+    [
+        (
+            {"a": np.float32(0.5), "b": np.arange(2), "c": np.True_},
+            [{"a": 0.5, "b": [0, 1], "c": True}],
+        ),
+        ({np.int64(1): float("nan"), "at": {2}}, [{"1": None, "at": [2]}]),
+        (["no mapping"], []),
+    ],
+)
+async def test_no_state_makes_a_done_action_a_failure(server, state, told):
+    assert await ask(server, Delegation(QUESTIONS, lambda r: Outcome("Lit.", state))) == "Lit."
+    assert snapshots(server.session) == told
+
+
+async def test_an_outcome_with_nothing_to_say_is_still_done(server):
+    assert "handled" in await ask(server, Delegation(QUESTIONS, lambda request: Outcome("")))
 
 
 async def test_overlapping_delegations_get_their_own_replies(server):
@@ -141,7 +293,7 @@ async def test_overlapping_delegations_get_their_own_replies(server):
             await second_done.wait()
         return Outcome(f"{request.id} {request.answers['lamp']}")
 
-    async with dial(server, delegation=Delegation(QUESTIONS, handle)) as call:
+    async with new_call(server, delegation=Delegation(QUESTIONS, handle)) as call:
         await call.connected()
         server.session.user_says("On", {"lamp": "on"}, delegate=True)
         server.session.user_says("Off", {"lamp": "off"}, delegate=True)
@@ -205,9 +357,62 @@ async def test_a_tools_faults_go_back_to_the_model(server):
     assert await ask(server, Delegation(QUESTIONS, hand_off)) == "No."
     first, *rest = bodies(server, "/v1/responses")
     assert first["tools"][0]["parameters"]["required"] == ["percent"]
-    errors = [json.loads(item["output"])["error"] for body in rest for item in body["input"]]
+    errors = [json.loads(item["output"])["error"] for item in rest[-1]["input"] if "output" in item]
     for error, cause in zip(errors, ["unplugged", "no tool", "valid integer"], strict=True):
         assert cause in error
+
+
+@pytest.mark.parametrize("how", ["publishes", "changes in place"])
+async def test_what_was_done_is_told_though_the_hand_off_times_out(server, how):
+    lamp = {"on": False}
+
+    async def handle(request):
+        lamp["on"] = True
+        if how == "publishes":
+            request.publish(dict(lamp))
+        return Outcome(await request.hand_off([stuck]))
+
+    async def stuck() -> None:
+        await asyncio.Event().wait()
+
+    server.responses.append({"stuck": {}})
+    reply = await ask(server, Delegation(QUESTIONS, handle, state=lamp, timeout_s=0.5))
+    assert "what was done" in reply
+    assert snapshots(server.session) == silently_told(server.session) == [{"on": True}]
+
+
+async def test_responses_is_not_told_that_an_unpublished_state_is_current(server):
+    await ask(server, Delegation(QUESTIONS, hand_off, state={"on": False}))
+    assert "State before" in str(bodies(server, "/v1/responses")[0]["input"][0])
+
+
+@pytest.mark.parametrize(
+    ("model", "remedy"),
+    [("gpt-6.1-sol", "lacks the permission api.responses.write"), ("gpt-x", "`model` of hand_off")],
+)
+async def test_a_refused_hand_off_names_its_own_remedy(server, caplog, model, remedy):
+    async def handle(request):
+        await request.hand_off([dim], model=model)
+
+    server.behaviour.responses_permission = model == "gpt-x"
+    assert "failed" in await ask(server, Delegation(QUESTIONS, handle))
+    assert remedy in caplog.text
+
+
+async def test_an_unknown_decisions_model_names_its_own_remedy(server):
+    async with new_call(server, delegation=Delegation(QUESTIONS, crash, model="gpt-x")) as call:
+        with pytest.raises(AvatarError, match="Delegation's `model`"):
+            await call.connected()
+
+
+@pytest.mark.parametrize(
+    "answers", [{"lamp": "blue"}, {"lmap": "on"}, {"urgent": "yes"}, {"brightness": 2}]
+)
+async def test_the_stand_in_refuses_answers_that_fit_no_question(server, answers):
+    async with new_call(server, delegation=Delegation(QUESTIONS, crash)) as call:
+        await call.connected()
+        with pytest.raises(AvatarError, match=next(iter(answers))):
+            server.session.user_says("Please.", answers, delegate=True)
 
 
 async def test_the_tool_loop_has_an_end(server):
@@ -217,25 +422,25 @@ async def test_the_tool_loop_has_an_end(server):
 
 
 async def test_the_delegations_questions_change_in_mid_call(server):
-    async with dial(server, delegation=Delegation(QUESTIONS, crash)) as call:
+    async with new_call(server, delegation=Delegation(QUESTIONS, crash)) as call:
         await call.update_questions(delegation=QUESTIONS[:1])
     assert server.session.config["delegation"]["decisions"]["questions"] == QUESTIONS[:1]
 
 
 async def test_native_delegation_cannot_do_without_the_permission(server):
     server.behaviour.decisions_permission = False
-    async with dial(server, delegation=Delegation(QUESTIONS, crash)) as call:
+    async with new_call(server, delegation=Delegation(QUESTIONS, crash)) as call:
         with pytest.raises(AvatarError, match=r"permission api\.decisions\.write"):
             await call.connected()
 
 
 async def test_an_attached_face_thinks_but_leaves_the_reply_to_the_owner(server):
-    async with dial(server, "webrtc") as host:
+    async with new_call(server, "webrtc") as host:
         await host.connected()
-        async with dial(server, attach=host.session_id) as call:
+        async with new_call(server, attach=host.session_id) as call:
             taken = Taken(call)
             await call.connected()
-            server.session.user_says("Please", delegate=True)
+            server.session.user_says("Please.", delegate=True)
             await until(lambda: taken.all(Busy) == [Busy(True), Busy(False)])
     assert len(await replies(server)) == 1
 
@@ -243,3 +448,11 @@ async def test_an_attached_face_thinks_but_leaves_the_reply_to_the_owner(server)
 def test_questions_need_names_of_their_own():
     with pytest.raises(AvatarError, match="name"):
         Delegation([QUESTIONS[0], QUESTIONS[0]], crash)
+
+
+def test_choices_may_be_a_list_but_not_a_string():
+    assert choice("a", "b", ["x", "y"])["choices"] == [{"value": "x"}, {"value": "y"}]
+    with pytest.raises(AvatarError, match="list"):
+        choice("a", "b", "xy")
+    with pytest.raises(AvatarError, match="list"):
+        Delegation(QUESTIONS[0], crash)

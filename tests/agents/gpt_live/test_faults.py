@@ -1,19 +1,20 @@
 import asyncio
 import base64
 import json
+import logging
 import threading
 import time
 
 import pytest
 
 from avatar import AvatarError
-from avatar.agents.gpt_live import backoff, reconnector
+from avatar.agents.gpt_live import backoff, reconnector, webrtc
 from avatar.agents.gpt_live import session as session_module
 from avatar.engine.reactions.wire import DELTA_TYPES, delta_event
 from avatar.events import Sound
 from avatar.live.standin import KEY
 from avatar.rtc.peer import Peer
-from tests.agents.gpt_live.support import TRANSPORTS, Taken, dial, of_type, tone, until
+from tests.agents.gpt_live.support import TRANSPORTS, Taken, new_call, of_type, tone, until
 
 both = pytest.mark.parametrize("transport", TRANSPORTS)
 
@@ -51,7 +52,7 @@ async def next_session(server, call, count):
 @both
 async def test_malformed_oversized_and_failed_events_never_end_the_call(server, transport):
     server.behaviour.failed = 1.0
-    async with dial(server, transport) as call:
+    async with new_call(server, transport) as call:
         taken = Taken(call)
         await call.connected()
         for message in RUBBISH:
@@ -65,7 +66,7 @@ async def test_malformed_oversized_and_failed_events_never_end_the_call(server, 
 
 @both
 async def test_a_flood_arrives_whole_and_in_order(server, transport):
-    async with dial(server, transport) as call:
+    async with new_call(server, transport) as call:
         taken = Taken(call)
         await call.connected()
         for number in range(1000):
@@ -76,7 +77,7 @@ async def test_a_flood_arrives_whole_and_in_order(server, transport):
 
 
 async def test_an_event_that_quotes_the_key_does_not_pass_it_on(server, caplog):
-    async with dial(server) as call:
+    async with new_call(server) as call:
         taken = Taken(call)
         await call.connected()
         server.session.send({"type": "info", "message": f"Bearer {KEY}"})
@@ -88,7 +89,7 @@ async def test_an_event_that_quotes_the_key_does_not_pass_it_on(server, caplog):
 
 @both
 async def test_a_drop_reconnects_with_the_history_and_fresh_ids(server, transport):
-    async with dial(server, transport) as call:
+    async with new_call(server, transport) as call:
         taken = Taken(call)
         await call.connected()
         server.session.user_says("Hello")
@@ -111,7 +112,7 @@ async def test_a_drop_reconnects_with_the_history_and_fresh_ids(server, transpor
 
 
 async def test_fifty_drops_leave_no_session_task_or_thread_behind(server):
-    async with dial(server) as call:
+    async with new_call(server) as call:
         await call.connected()
         before = len(asyncio.all_tasks()), threading.active_count()
         for count in range(2, 52):
@@ -124,7 +125,7 @@ async def test_fifty_drops_leave_no_session_task_or_thread_behind(server):
 
 async def test_reconnecting_shows_its_state_and_has_an_end(server):
     states = set()
-    async with dial(server) as call:
+    async with new_call(server) as call:
         await call.connected()
         server.behaviour.available = False
         server.session.drop()
@@ -141,10 +142,10 @@ def test_sessions_that_keep_dropping_are_given_up():
         waits.after_session(1)
 
 
-async def test_an_expiring_session_is_replaced_in_a_lull(server, monkeypatch):
-    monkeypatch.setattr(reconnector, "_LULL_S", 0.0)
+async def test_an_expiring_session_is_replaced_in_a_pause(server, monkeypatch):
+    monkeypatch.setattr(reconnector, "_PAUSE_S", 0.0)
     server.behaviour.lifetime_s = 1.6
-    async with dial(server) as call:
+    async with new_call(server) as call:
         await call.connected()
         server.behaviour.lifetime_s = 3600
         await next_session(server, call, 2)
@@ -156,7 +157,7 @@ async def test_an_expiring_session_is_replaced_in_a_lull(server, monkeypatch):
 
 @pytest.mark.parametrize(("reason", "error"), [("remote_hangup", "None"), ("content", "safety")])
 async def test_a_call_that_live_ends_is_not_reopened(server, reason, error):
-    async with dial(server) as call:
+    async with new_call(server) as call:
         await call.connected()
         server.session.close(reason)
         await until(lambda: call.ended)
@@ -165,7 +166,7 @@ async def test_a_call_that_live_ends_is_not_reopened(server, reason, error):
 
 
 async def test_quota_running_out_in_mid_call_closes_it(server):
-    async with dial(server) as call:
+    async with new_call(server) as call:
         await call.connected()
         server.session.send({"type": "error", "error": {"type": "insufficient_quota"}})
         await until(lambda: call.ended)
@@ -175,9 +176,9 @@ async def test_quota_running_out_in_mid_call_closes_it(server):
 
 async def test_a_session_whose_channel_is_dead_is_closed_by_sideband(server, monkeypatch):
     monkeypatch.setattr(session_module, "CLOSE_S", 0.05)
-    async with dial(server, "webrtc") as call:
+    async with new_call(server, "webrtc") as call:
         await call.connected()
-        server.session.wires[0]._channel.remove_all_listeners("message")
+        server.session.connections[0]._channel.remove_all_listeners("message")
     assert len(of_type(server.session.received, "session.close")) == 1
     assert server.session.close_reason == "close_requested"
 
@@ -190,23 +191,47 @@ async def test_a_webrtc_line_that_goes_silent_is_closed_and_replaced(server, mon
         await until_dead(peer, 0.3 if len(server.sessions) == 1 else silence_s)
 
     monkeypatch.setattr(Peer, "until_dead", impatient)
-    async with dial(server, "webrtc") as call:
+    async with new_call(server, "webrtc") as call:
         await call.connected()
         server.behaviour.packet_loss = 1.0
         await next_session(server, call, 2)
         assert server.sessions[0].close_reason == "close_requested"
 
 
+async def test_with_udp_blocked_the_session_is_closed_and_a_websocket_used(server, monkeypatch):
+    monkeypatch.setattr(webrtc, "_CONNECT_S", 0.2)
+    server.behaviour.udp = False
+    async with new_call(server, "webrtc") as call:
+        await call.connected()
+        states = [(session.transport, session.close_reason) for session in server.sessions]
+        assert states == [("webrtc", "close_requested"), ("websocket", None)]
+        server.session.drop()
+        await next_session(server, call, 3)
+    assert (server.session.transport, server.faults) == ("websocket", [])
+
+
+async def test_debug_logging_never_shows_the_key(server, caplog):
+    for name in ["", *logging.root.manager.loggerDict]:
+        caplog.set_level("DEBUG", name)
+    async with new_call(server, "webrtc") as host, new_call(server) as other:
+        await host.connected()
+        await other.connected()
+        async with new_call(server, attach=host.session_id) as call:
+            await call.connected()
+    assert "WebSocket" in caplog.text
+    assert KEY not in caplog.text
+
+
 async def test_a_close_that_is_slow_to_be_confirmed_is_announced(server, monkeypatch, caplog):
     caplog.set_level("INFO", "avatar")
     monkeypatch.setattr(session_module, "_SLOW_S", 0.0)
-    async with dial(server) as call:
+    async with new_call(server) as call:
         await call.connected()
     assert "Waiting up to 15 s" in caplog.text
 
 
 async def test_speech_survives_loss_jitter_and_a_stall(server):
-    async with dial(server, "webrtc") as call:
+    async with new_call(server, "webrtc") as call:
         taken = Taken(call)
         await call.connected()
         server.behaviour.packet_loss, server.behaviour.jitter_s = 0.05, 0.03
@@ -220,9 +245,9 @@ async def test_speech_survives_loss_jitter_and_a_stall(server):
 
 
 async def test_hanging_up_just_as_an_inner_timeout_fires_still_ends_the_call(server):
-    async with dial(server) as call:
+    async with new_call(server) as call:
         await call.connected()
-        while not call._reconnector._keeping.cancelling():  # a timeout works by cancelling its task
+        while not call._reconnector._task.cancelling():  # a timeout works by cancelling its task
             await asyncio.sleep(0)
         call.hang_up()
         await asyncio.sleep(0.3)
@@ -231,7 +256,7 @@ async def test_hanging_up_just_as_an_inner_timeout_fires_still_ends_the_call(ser
 
 async def test_a_stream_that_stops_is_noticed_until_it_resumes(server):
     skipped = [0.0]
-    async with dial(server, clock=lambda: time.monotonic() + skipped[0]) as call:
+    async with new_call(server, clock=lambda: time.monotonic() + skipped[0]) as call:
         await call.connected()
         silence = base64.b64encode(bytes(96_000)).decode()
         server.session.send({"type": "session.output_audio.delta", "delta": silence})

@@ -1,12 +1,21 @@
 """How the stand-in behaves, and the rules that it holds a session's configuration to."""
 
-from collections.abc import Mapping
+import json
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from numbers import Real
+from typing import get_args
+
+from openai.types import ChatModel
 
 from avatar.agents.gpt_live.settings import Json
 from avatar.agents.gpt_live.standin.schema import Rejection
 
 MODELS = ("gpt-live-1", "gpt-live-1.1", "gpt-live-1.2")
+DECISIONS_MODEL = "gpt-6-luna"
+# Fitted to one public report: with two questions and 218 deltas a minute, each firing read 766
+# more tokens for each minute so far. Every question reads the whole conversation again.
+TOKENS_PER_DELTA = 766 / 218 / 2
 
 Answers = Mapping[str, str | bool | float | None]  # by question; None is a refusal
 
@@ -30,32 +39,68 @@ class Behaviour:
     triggers_supported: bool = True
     available: bool = True
     seed: int = 0
+    responses_permission: bool = True
+    udp: bool = True
 
     def admit(self, config: Json) -> None:
         """Raises for a configuration, or a change to one, that Live would refuse."""
         if not self.quota:
             raise Rejection("insufficient_quota", "You exceeded your current quota.", status=429)
-        if (model := config.get("model", MODELS[0])) not in MODELS:
-            raise Rejection("model_not_found", f"The model `{model}` does not exist.", "model", 404)
+        _admit_model(config.get("model", MODELS[0]), MODELS)
         if len(config.get("input") or ()) > 128:
             raise Rejection("invalid_value", "At most 128 messages.", "session.input")
         kinds = [trigger["event_type"] for trigger in config.get("triggers") or ()]
         if len(set(kinds)) < len(kinds) or (kinds and not self.triggers_supported):
             raise Rejection("invalid_value", "These triggers are not allowed.", "session.triggers")
-        if kinds or (config.get("delegation") or {}).get("type") == "decisions":
-            self.admit_decisions()
+        decisions = (config.get("delegation") or {}).get("decisions")
+        if kinds or decisions:
+            self.admit_decisions(decisions or {}, "session.delegation.decisions.model")
 
-    def admit_decisions(self) -> None:
-        if not self.decisions_permission:
-            message = "You have insufficient permissions. Missing scopes: api.decisions.write."
-            raise Rejection("insufficient_permissions", message, status=403)
+    def admit_decisions(self, request: Json, param: str = "model") -> None:
+        _admit_scope(self.decisions_permission, "api.decisions.write")
+        _admit_model(request.get("model", DECISIONS_MODEL), [DECISIONS_MODEL], param)
+
+    def admit_responses(self, request: Json) -> None:
+        _admit_scope(self.responses_permission, "api.responses.write")
+        _admit_model(request.get("model"), get_args(ChatModel))
 
 
-def decision(questions: list[Json], answers: Answers, context: object) -> Json:
+def _admit_scope(granted: bool, scope: str) -> None:
+    if not granted:
+        message = f"You have insufficient permissions. Missing scopes: {scope}."
+        raise Rejection("insufficient_permissions", message, status=403)
+
+
+def _admit_model(model: object, known: Sequence[str], param: str = "model") -> None:
+    if model not in known:
+        raise Rejection("model_not_found", f"The model `{model}` does not exist.", param, 404)
+
+
+def count_tokens(value: object) -> int:
+    return len(json.dumps(value)) // 4
+
+
+def misfit(questions: list[Json], answers: Answers) -> str | None:
+    """What is wrong with the first of a script's answers that its question cannot give."""
+    for question in questions:
+        if (given := answers.get(name := question.get("name", ""))) is None:
+            continue
+        if question["type"] == "choice":
+            values = [option["value"] for option in question["choices"]]
+            if given not in values:
+                return f"The answer to {name!r} is one of {values}, not {given!r}."
+        else:
+            top = len(question["levels"]) - 1 if question["type"] == "score" else 1
+            if not (isinstance(given, Real) and 0 <= float(given) <= top):
+                return f"The answer to {name!r} is a number from 0 to {top}, not {given!r}."
+    return None
+
+
+def decision(questions: list[Json], answers: Answers, context_tokens: float) -> Json:
     """There is no model here: what the script does not answer gets the plainest answer."""
-    tokens = len(str([questions, context])) // 4
+    tokens = round(sum(count_tokens(question) + context_tokens for question in questions))
     return {
-        "model": "gpt-6-luna",
+        "model": DECISIONS_MODEL,
         "answers": [_answer(question, answers) for question in questions],
         "usage": {
             "input_tokens": tokens,
@@ -70,7 +115,7 @@ def decision(questions: list[Json], answers: Answers, context: object) -> Json:
 def _answer(question: Json, answers: Answers) -> Json:
     name = question.get("name")
     given, answer = answers.get(name or "", 0), {"type": question["type"], "name": name}
-    if given is None:
+    if given is None or misfit([question], answers):
         return answer | {"type": "refusal"}
     if question["type"] == "predicate":
         return answer | {"probability": float(given)}

@@ -10,6 +10,7 @@ from contextlib import suppress
 
 from avatar.agents.gpt_live.settings import RATE, Json
 from avatar.agents.gpt_live.standin.behaviour import Behaviour
+from avatar.agents.gpt_live.standin.connections import Connection, encoded
 from avatar.agents.gpt_live.standin.schema import (
     PRIMARY_EVENTS,
     SERVER_EVENTS,
@@ -17,7 +18,6 @@ from avatar.agents.gpt_live.standin.schema import (
     Rejection,
     check_event,
 )
-from avatar.agents.gpt_live.standin.wires import Wire, encoded
 from avatar.base.audio import Resampler
 from avatar.base.pcm import PcmDecoder
 from avatar.events import Samples
@@ -33,16 +33,21 @@ class Protocol:
     """Runs on the stand-in's loop. Any thread may read its public attributes."""
 
     def __init__(
-        self, session_id: str, config: Json, wire: Wire, behaviour: Behaviour, faults: list[str]
+        self,
+        session_id: str,
+        config: Json,
+        connection: Connection,
+        behaviour: Behaviour,
+        faults: list[str],
     ) -> None:
-        self.id, self.config, self.transport = session_id, config, wire.kind
+        self.id, self.config, self.transport = session_id, config, connection.kind
         self.received: deque[Json] = deque(maxlen=MAX_KEPT)  # apart from sound
         self.sent: deque[Json] = deque(maxlen=MAX_KEPT)
         self.items: dict[str, Json] = {}
         self.started = self.muted = False
         self.close_reason: str | None = None
         self.heard_s = self.voiced_s = 0.0  # of the user's sound; of it, louder than a whisper
-        self.wires = [wire]
+        self.connections = [connection]
         self._behaviour, self._faults = behaviour, faults
         self._ids = itertools.count(1)
         self._began = time.monotonic()
@@ -65,31 +70,33 @@ class Protocol:
             usage = {"seconds": round(self.now)}
             self.emit("session.closed", reason=reason, usage=usage, session=self._resource())
             self.close_reason = reason
-            for wire in self.wires:
-                wire.send(None)
+            for connection in self.connections:
+                connection.send(None)
 
-    def emit(self, kind: str, only: Wire | None = None, **fields: object) -> Json:
+    def emit(self, kind: str, only: Connection | None = None, **fields: object) -> Json:
         """Ids start again in each session, so a client must not take them to be unique."""
         event = {"type": kind, "event_id": f"event_{next(self._ids)}", **fields}
         message = json.dumps(check_event(event, SERVER_EVENTS))
         self.sent.append(event)
-        for wire in [only] if only else self.wires:
-            if self._reaches(wire, event):
-                wire.send(message)
+        for connection in [only] if only else self.connections:
+            if self._reaches(connection, event):
+                connection.send(message)
         return event
 
-    def receive(self, message: str | bytes, wire: Wire) -> None:
+    def receive(self, message: str | bytes, connection: Connection) -> None:
         event: object = None
         with suppress(ValueError):
             event = json.loads(message)
         event_id = event.get("event_id") if isinstance(event, dict) else None
         echo: Json = {"client_event_id": event_id} if isinstance(event_id, str) else {}
         try:
-            known = SIDEBAND_EVENTS if wire.kind == "sideband" else PRIMARY_EVENTS
-            self._obey(check_event(event, known), wire, lambda k, **f: self.emit(k, **f, **echo))
+            known = SIDEBAND_EVENTS if connection.kind == "sideband" else PRIMARY_EVENTS
+            self._obey(
+                check_event(event, known), connection, lambda k, **f: self.emit(k, **f, **echo)
+            )
         except Rejection as rejection:
             self._faults.append(str(rejection))
-            self.emit("error", wire, error=rejection.error | echo)
+            self.emit("error", connection, error=rejection.error | echo)
 
     def hear(self, samples: Samples, rate: int) -> None:
         length = len(samples) / rate
@@ -99,12 +106,12 @@ class Protocol:
         self.heard_s += length
         if len(samples) and samples.std() > _VOICE_LEVEL and not self.muted:
             self._voiced_at, self.voiced_s = self.now, self.voiced_s + length
-        if sidebands := self.wires[1:]:
+        if sidebands := self.connections[1:]:
             if rate != self._resampler.from_rate:
                 self._resampler = Resampler(rate, RATE)
             audio = encoded(self._resampler.convert(samples))
-            for wire in sidebands:
-                wire.send(json.dumps({"type": "session.input_audio.append", "audio": audio}))
+            for connection in sidebands:
+                connection.send(json.dumps({"type": "session.input_audio.append", "audio": audio}))
 
     def on_commentary(self, text: str) -> None:
         raise NotImplementedError
@@ -112,16 +119,16 @@ class Protocol:
     def on_decision_wanted(self) -> None:
         raise NotImplementedError
 
-    def _obey(self, event: Json, wire: Wire, reply: Callable[..., object]) -> None:
+    def _obey(self, event: Json, connection: Connection, reply: Callable[..., object]) -> None:
         kind = event["type"]
-        if kind == "session.input_audio.append" and wire.kind == "websocket":
+        if kind == "session.input_audio.append" and connection.kind == "websocket":
             try:
                 self.hear(self._decoder.decode(base64.b64decode(event["audio"])), RATE)
             except ValueError:
                 raise Rejection("invalid_value", "The audio is not base64.", "audio") from None
             return
         self.received.append(event)
-        allowed = self._filter(wire, "allowed_client_events")
+        allowed = self._filter(connection, "allowed_client_events")
         if allowed is not None and kind not in allowed:
             raise Rejection("event_not_allowed", f"The data channel may not send {kind}.")
         match kind.split("."):
@@ -174,12 +181,12 @@ class Protocol:
         if len(event["content"]) > _MAX_CONTEXT:
             raise Rejection("invalid_value", "The content is over 500 tokens.", "content")
 
-    def _filter(self, wire: Wire, name: str) -> list[object] | None:
+    def _filter(self, connection: Connection, name: str) -> list[object] | None:
         allowed = ((self.config.get("client") or {}).get("data_channel") or {}).get(name)
-        return allowed if wire.kind == "webrtc" and isinstance(allowed, list) else None
+        return allowed if connection.kind == "webrtc" and isinstance(allowed, list) else None
 
-    def _reaches(self, wire: Wire, event: Json) -> bool:
-        allowed = self._filter(wire, "allowed_server_events")
+    def _reaches(self, connection: Connection, event: Json) -> bool:
+        allowed = self._filter(connection, "allowed_server_events")
         needed = filter(None, (event["type"], event.get("source_event_type")))
         return allowed is None or all({"type": kind} in allowed for kind in needed)
 

@@ -18,12 +18,12 @@ from openai.types.responses import Response
 from openai.types.responses.response_create_params import ResponseCreateParamsNonStreaming
 
 from avatar.agents.gpt_live.settings import RATE, Json
-from avatar.agents.gpt_live.standin.behaviour import Behaviour, decision
+from avatar.agents.gpt_live.standin.behaviour import Behaviour, count_tokens, decision, misfit
+from avatar.agents.gpt_live.standin.connections import Connection, RtcConnection, SocketConnection
 from avatar.agents.gpt_live.standin.lines import demo_lines
 from avatar.agents.gpt_live.standin.protocol import MAX_KEPT
 from avatar.agents.gpt_live.standin.schema import PRIMARY_EVENTS, Rejection, check, check_event
 from avatar.agents.gpt_live.standin.session import StandInSession
-from avatar.agents.gpt_live.standin.wires import RtcWire, SocketWire, Wire
 from avatar.base.loop_thread import LoopThread
 from avatar.errors import AvatarError
 
@@ -106,8 +106,8 @@ class StandIn:
 
     async def _stop(self) -> None:
         for session in self.sessions:
-            for wire in session.wires[:]:
-                await wire.cut()
+            for connection in session.connections[:]:
+                await connection.cut()
         await self._runner.cleanup()
 
     async def _body(self, request: web.Request, kind: Any) -> Json:
@@ -119,9 +119,11 @@ class StandIn:
         await asyncio.to_thread(check, body, kind)  # the first check of a kind is slow
         return body
 
-    def _add(self, config: Json, wire: Wire) -> StandInSession:
+    def _add(self, config: Json, connection: Connection) -> StandInSession:
         session_id = f"sess_{len(self.sessions) + 1}"
-        self.sessions.append(StandInSession(session_id, config, wire, self.behaviour, self.faults))
+        self.sessions.append(
+            StandInSession(session_id, config, connection, self.behaviour, self.faults)
+        )
         return self.session
 
     async def _webrtc(self, request: web.Request) -> web.Response:
@@ -130,17 +132,17 @@ class StandIn:
         self.behaviour.admit(config)
         if "m=audio" not in (offer := body["transport"]["sdp"]) or "m=application" not in offer:
             raise Rejection("invalid_offer", "The offer needs audio and a data channel.")
-        wire = RtcWire(self.behaviour)
-        session = self._add(config, wire)
+        connection = RtcConnection(self.behaviour)
+        session = self._add(config, connection)
 
         def opened(channel: Any) -> None:
-            channel.on("message", lambda message: session.receive(message, wire))
+            channel.on("message", lambda message: session.receive(message, connection))
             channel.on("close", lambda: session.finish("connection_lost"))
-            self._listeners.add(task := asyncio.create_task(wire.listen(session.hear)))
+            self._listeners.add(task := asyncio.create_task(connection.listen(session.hear)))
             task.add_done_callback(self._listeners.discard)
             session.start()
 
-        transport = {"type": "webrtc", "sdp": await wire.answer(offer, opened)}
+        transport = {"type": "webrtc", "sdp": await connection.answer(offer, opened)}
         return web.json_response(
             {"session": {"id": session.id}, "transport": transport}, status=201
         )
@@ -158,10 +160,10 @@ class StandIn:
                 await socket.send_json({"type": "error", "event_id": "e", "error": rejection.error})
             await socket.close()
             return socket
-        wire = SocketWire(self.behaviour, socket, request, "websocket")
-        session = self._add(config, wire)
+        connection = SocketConnection(self.behaviour, socket, request, "websocket")
+        session = self._add(config, connection)
         session.start()
-        await _read(socket, session, wire)
+        await _read(socket, session, connection)
         session.finish("connection_lost")
         return socket
 
@@ -186,26 +188,30 @@ class StandIn:
             raise Rejection("session_not_found", "No such session is running.", status=404)
         socket = web.WebSocketResponse()
         await socket.prepare(request)
-        session.wires.append(wire := SocketWire(self.behaviour, socket, request, "sideband"))
-        await _read(socket, session, wire)
-        session.wires.remove(wire)
-        wire.send(None)
+        session.connections.append(
+            connection := SocketConnection(self.behaviour, socket, request, "sideband")
+        )
+        await _read(socket, session, connection)
+        session.connections.remove(connection)
+        connection.send(None)
         return socket
 
     async def _decisions(self, request: web.Request) -> web.Response:
-        self.behaviour.admit_decisions()
-        body = await self._body(request, DecisionCreateParams)
+        self.behaviour.admit_decisions(body := await self._body(request, DecisionCreateParams))
         await asyncio.sleep(random.uniform(*self.behaviour.decision_lag_s))
         answers = self.session.answers if self.sessions else {}
-        check(result := decision(body["questions"], answers, body["input"]), Decision)
+        if fault := misfit(body["questions"], answers):
+            raise Rejection("invalid_script", fault)
+        check(result := decision(body["questions"], answers, count_tokens(body["input"])), Decision)
         return web.json_response(result)
 
     async def _responses(self, request: web.Request) -> web.Response:
         body = await self._body(request, ResponseCreateParamsNonStreaming)
+        self.behaviour.admit_responses(body)
         items = body["input"] if isinstance(body.get("input"), list) else []
         returned = {item["call_id"] for item in items if item.get("type") == "function_call_output"}
-        previous = body.get("previous_response_id")
-        if previous and returned != self._open_calls.get(previous):
+        called = {item["call_id"] for item in items if item.get("type") == "function_call"}
+        if returned != called | self._open_calls.get(body.get("previous_response_id"), set()):
             raise Rejection("invalid_value", "Give one output for each tool call.", "input")
         response_id = f"resp_{len(self._open_calls)}"
         output = _output(self.responses.popleft() if self.responses else "Done.", response_id)
@@ -225,10 +231,12 @@ class StandIn:
         return web.json_response(response)
 
 
-async def _read(socket: web.WebSocketResponse, session: StandInSession, wire: Wire) -> None:
+async def _read(
+    socket: web.WebSocketResponse, session: StandInSession, connection: Connection
+) -> None:
     async for message in socket:
         if message.type in (WSMsgType.TEXT, WSMsgType.BINARY) and not session.close_reason:
-            session.receive(message.data, wire)
+            session.receive(message.data, connection)
 
 
 def _output(step: Step, response_id: str) -> list[Json]:

@@ -9,13 +9,22 @@ from collections.abc import Callable, Coroutine
 from typing import Any
 
 from avatar.agents.gpt_live.settings import RATE, Json
-from avatar.agents.gpt_live.standin.behaviour import Answers, Behaviour, decision
+from avatar.agents.gpt_live.standin.behaviour import (
+    TOKENS_PER_DELTA,
+    Answers,
+    Behaviour,
+    count_tokens,
+    decision,
+    misfit,
+)
+from avatar.agents.gpt_live.standin.connections import Connection
 from avatar.agents.gpt_live.standin.lines import Line, Word, demo_lines, written
 from avatar.agents.gpt_live.standin.protocol import Protocol
-from avatar.agents.gpt_live.standin.wires import Wire
 from avatar.base.audio import SoundQueue
 from avatar.engine.reactions.wire import DELTA_TYPES
+from avatar.errors import AvatarError
 from avatar.events import Direction, Samples
+from avatar.vocabulary import QUESTIONS
 
 _TICK = RATE // 50
 _STARVED_S = 1.0  # with no input for this long, the model says nothing
@@ -27,13 +36,19 @@ class StandInSession(Protocol):
     """The controls may be called from any thread, and return at once."""
 
     def __init__(
-        self, session_id: str, config: Json, wire: Wire, behaviour: Behaviour, faults: list[str]
+        self,
+        session_id: str,
+        config: Json,
+        connection: Connection,
+        behaviour: Behaviour,
+        faults: list[str],
     ) -> None:
-        super().__init__(session_id, config, wire, behaviour, faults)
+        super().__init__(session_id, config, connection, behaviour, faults)
         self.answers: Answers = {}  # to questions about what the user said last
         self._loop, self._random = asyncio.get_running_loop(), random.Random(behaviour.seed)
         self._voice = SoundQueue(RATE)
         self._text_due: dict[Direction, float] = {"input": 0.0, "output": 0.0}
+        self._context_tokens: float = count_tokens(config.get("input"))
         self._serials = itertools.count(1)
         self._tasks: set[asyncio.Task[None]] = set()
 
@@ -41,28 +56,28 @@ class StandInSession(Protocol):
         self, text: str, answers: Answers | None = None, *, delegate: bool = False
     ) -> None:
         """Transcribe `text` as the user's. With `delegate`, the agent then hands it over."""
-        self._start(self._user_turn(written("input", text, answers or {}, None), delegate))
+        self._start(self._user_turn(written("input", text, self._checked(answers), None), delegate))
 
     def agent_says(
         self, text: str, answers: Answers | None = None, sound: Samples | None = None
     ) -> None:
         """Speak `text`: as `sound`, mono at 24 kHz, or else as a hum."""
-        self._start(self._say(written("output", text, answers or {}, sound)))
+        self._start(self._say(written("output", text, self._checked(answers), sound)))
 
     def send(self, message: Json | str) -> None:
         """Send anything at all, unchecked and unfiltered."""
         text = message if isinstance(message, str) else json.dumps(message)
-        self._on_each_wire(lambda wire: wire.send(text))
+        self._on_each_connection(lambda connection: connection.send(text))
 
     def stall(self, seconds: float) -> None:
         """Hold everything back, and then deliver it in one burst."""
         until = time.monotonic() + seconds
-        self._on_each_wire(lambda wire: setattr(wire, "stalled_until", until))
+        self._on_each_connection(lambda connection: setattr(connection, "stalled_until", until))
 
     def drop(self, *, sidebands_only: bool = False) -> None:
         """Cut the connections without a word."""
-        for wire in self.wires[sidebands_only:]:
-            self._start(wire.cut())
+        for connection in self.connections[sidebands_only:]:
+            self._start(connection.cut())
 
     def close(self, reason: str = "remote_hangup") -> None:
         self._loop.call_soon_threadsafe(self.finish, reason)
@@ -79,10 +94,22 @@ class StandInSession(Protocol):
             task.cancel()
 
     def on_commentary(self, text: str) -> None:
-        self.agent_says(text.partition(" Confirmed state:")[0])
+        self.agent_says(text)
 
     def on_decision_wanted(self) -> None:
         self._start(self._delegate(self.answers))
+
+    def _checked(self, answers: Answers | None) -> Answers:
+        askers = [self.delegation, *(self.config.get("triggers") or ())]
+        questions = [q for asker in askers for q in asker.get("decisions", {}).get("questions", ())]
+        names = {question.get("name", "") for question in questions}
+        # A client's own questions are not known until it asks them.
+        unknown = set(answers or ()) - names - set(QUESTIONS)
+        if unknown and self.delegation["type"] == "decisions":
+            raise AvatarError(f"No question is called {min(unknown)!r}. Use {sorted(names)}.")
+        if fault := misfit(questions, answers or {}):
+            raise AvatarError(fault)
+        return answers or {}
 
     def _start(self, work: Coroutine[Any, Any, None]) -> None:
         def begin() -> None:
@@ -93,9 +120,9 @@ class StandInSession(Protocol):
 
         self._loop.call_soon_threadsafe(begin)
 
-    def _on_each_wire(self, act: Callable[[Wire], None]) -> None:
-        for wire in self.wires[:]:
-            self._loop.call_soon_threadsafe(act, wire)
+    def _on_each_connection(self, act: Callable[[Connection], None]) -> None:
+        for connection in self.connections[:]:
+            self._loop.call_soon_threadsafe(act, connection)
 
     async def _until(self, moment: float) -> None:
         await asyncio.sleep(moment - self.now)
@@ -106,8 +133,8 @@ class StandInSession(Protocol):
             start = self._voice.position / RATE
             await self._until(start)
             samples = self._voice.read(_TICK)
-            for wire in self.wires:
-                wire.send_sound(samples, start)
+            for connection in self.connections:
+                connection.send_sound(samples, start)
             if tick % _USAGE_TICKS == 0:
                 self.emit("session.usage.updated", usage={"seconds": round(self.now)})
             if self.now > self._behaviour.lifetime_s:
@@ -134,6 +161,7 @@ class StandInSession(Protocol):
             await self._until(due)
             start_ms, end_ms = (round((start + t) * 1000) for t in (word.start, word.end))
             delta = self.emit(DELTA_TYPES[side], delta=word.text, start_ms=start_ms, end_ms=end_ms)
+            self._context_tokens += TOKENS_PER_DELTA
             if word is line.words[-1] or self._random.random() >= self._behaviour.merged:
                 self._fire_trigger(delta, word)
 
@@ -148,13 +176,14 @@ class StandInSession(Protocol):
                 self._start(self._decide(trigger["decisions"]["questions"], word.answers, origin))
 
     async def _decide(self, questions: list[Json], answers: Answers, origin: Json) -> None:
+        context_tokens = self._context_tokens + count_tokens(self.items)
         await asyncio.sleep(self._random.uniform(*self._behaviour.decision_lag_s))
         if self._random.random() < self._behaviour.failed:
             message = f"Decision {origin.get('trigger_id') or origin['delegation_id']} failed."
             error = {"type": "server_error", "code": "decision_failed", "message": message}
             self.emit("error", error=error)
         else:
-            result = decision(questions, answers, self.items)
+            result = decision(questions, answers, context_tokens)
             blank = dict.fromkeys(("delegation_id", "trigger_id", "source_event_id"))
             event = {"type": "decision.completed", "decision": result}
             self.emit("decision.event", None, event=event, **blank | origin)

@@ -9,7 +9,7 @@ import pytest
 from avatar.engine.reactions.wire import DELTA_TYPES
 from avatar.live import predicate
 from avatar.live.standin import Behaviour, StandIn
-from tests.agents.gpt_live.support import PATIENCE_S, Taken, dial, of_type, prompt, tone, until
+from tests.agents.gpt_live.support import PATIENCE_S, Taken, new_call, of_type, prompt, tone, until
 
 START = {"type": "session.start", "session": {"model": "gpt-live-1.1"}}
 TRIGGER = {
@@ -83,7 +83,7 @@ async def test_the_agent_is_silent_until_input_flows(server):
 async def test_text_trails_the_sound_and_results_are_merged_and_reordered():
     behaviour = Behaviour(text_lag_s=(0.3, 0.3), merged=0.3)
     with StandIn(behaviour) as server:
-        async with dial(server) as call:
+        async with new_call(server) as call:
             taken = Taken(call)
             await call.connected()
             server.session.agent_says("word " * 30, sound=tone(0.2))
@@ -97,7 +97,7 @@ async def test_text_trails_the_sound_and_results_are_merged_and_reordered():
 
 async def test_it_can_chat_unprompted():
     with StandIn(prompt(chat=True)) as server:
-        async with dial(server) as call:
+        async with new_call(server) as call:
             taken = Taken(call)
             (event, *_) = await until(lambda: taken.events("decision.event"))
     assert event["event"]["decision"]["answers"][0]["choice"] == "happy"

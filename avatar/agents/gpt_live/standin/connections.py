@@ -23,7 +23,7 @@ from avatar.rtc.voice import OPUS_RATE, VoiceTrack, receive_voice
 _CHUNK = RATE // 10  # on a WebSocket
 
 
-class Wire:
+class Connection:
     """Events keep their order, however late they are."""
 
     kind = ""
@@ -67,7 +67,7 @@ class Wire:
         await self._finish()
 
 
-class SocketWire(Wire):
+class SocketConnection(Connection):
     def __init__(
         self, behaviour: Behaviour, socket: web.WebSocketResponse, request: web.Request, kind: str
     ) -> None:
@@ -96,7 +96,7 @@ class SocketWire(Wire):
         await self._socket.close()
 
 
-class RtcWire(Wire):
+class RtcConnection(Connection):
     kind = "webrtc"
 
     def __init__(self, behaviour: Behaviour) -> None:
@@ -116,7 +116,10 @@ class RtcWire(Wire):
         await self.peer.setRemoteDescription(RTCSessionDescription(offer, "offer"))
         await self.peer.setLocalDescription()
         intercept_rtp(self._voice.sender.transport, self._send_badly)
-        return self.peer.localDescription.sdp
+        answer = self.peer.localDescription.sdp
+        if not self._behaviour.udp:  # nothing is left listening at the answer's address
+            await self.peer.close()
+        return answer
 
     async def listen(self, hear: Callable[[Samples, int], None]) -> None:
         async for samples, _ in receive_voice(self._voice.receiver):
