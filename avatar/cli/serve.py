@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from avatar.base.signals import handling_stops
+from avatar.cli.live import budget_option
 from avatar.cli.options import PATH, face_options
 from avatar.errors import AvatarError
 
@@ -47,6 +48,7 @@ _CLOSING_S = 20.0  # Live may take 15 s to close a session
 @click.option("--model", help="[default: gpt-live-1.1]")
 @click.option("--voice", help="Such as marin or cedar.")
 @click.option("--instructions", metavar="TEXT", help="Who the agent is, and how it talks.")
+@budget_option
 @face_options
 def serve(port: int, character: str, **options: Any) -> None:
     """Serve a page on which visitors talk to GPT-Live. With no OPENAI_API_KEY it plays the demo."""
@@ -72,7 +74,9 @@ def _agent(options: dict[str, Any], stack: ExitStack) -> "Agent | None":
     from avatar.integrations.web import Agent
     from avatar.live import Settings
 
-    chosen = {name: options.pop(name) for name in ("model", "voice", "instructions")}
+    chosen = {
+        name: options.pop(name) for name in ("model", "voice", "instructions", "trigger_budget")
+    }
     # From a server, a WebSocket costs less than a second WebRTC connection, and needs no UDP.
     settings = Settings.load(options.pop("settings"), transport="websocket", **chosen)
     demo, stand_in = options.pop("demo"), options.pop("stand_in")
