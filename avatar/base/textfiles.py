@@ -5,10 +5,10 @@ import tomllib
 from pathlib import Path
 from typing import TypeVar
 
-import chardet
 from pydantic import BaseModel, ValidationError
 
 from avatar.errors import AvatarError
+from avatar.resources import asset
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -24,13 +24,19 @@ def read_text(path: Path, limit_mb: int = 1) -> str:
         raise AvatarError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     if len(data) > limit_mb * _MB:
         raise AvatarError(f"{path} is over the limit of {limit_mb} MB. Is it the right file?")
-    found = chardet.detect(
-        data, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(data) + 1
-    )
+    # The package's own files are known to be UTF-8, which spares every start 60 ms.
+    encoding = "utf-8" if path.is_relative_to(asset("")) else _encoding(data)
     try:
-        return io.TextIOWrapper(io.BytesIO(data), found["encoding"] or "utf-8").read()
+        return io.TextIOWrapper(io.BytesIO(data), encoding).read()
     except UnicodeError as error:
         raise AvatarError(f"{path} is not text. Check the path, or save it as UTF-8.") from error
+
+
+def _encoding(data: bytes) -> str:
+    from chardet import EncodingEra, detect
+
+    found = detect(data, encoding_era=EncodingEra.MODERN_WEB, max_bytes=len(data) + 1)
+    return found["encoding"] or "utf-8"
 
 
 def read_toml(path: Path, model: type[Model]) -> Model:

@@ -152,6 +152,9 @@ class WebM(_Movie):
 
     def _begin(self, pixels: Pixels) -> None:
         super()._begin(pixels)
+        self._is_opaque = pixels[..., 3].min() == 255
+        if self._is_opaque:
+            return
         self._video.metadata["alpha_mode"] = "1"
         self._alpha = alpha = av.CodecContext.create("libvpx-vp9", "w")
         alpha.options, alpha.thread_count = _VP9 | {"lossless": "1"}, ENCODER_THREADS
@@ -162,6 +165,8 @@ class WebM(_Movie):
             plane.update(b"\x80" * plane.buffer_size)
 
     def _encode(self, pixels: Pixels, index: int) -> list["av.Packet[av.VideoStream]"]:
+        if self._is_opaque:
+            return super()._encode(pixels, index)
         (packet,), mask = super()._encode(pixels, index), self._mask
         luma = np.frombuffer(cast(bytes, mask.planes[0]), np.uint8).reshape(mask.height, -1)
         luma[:, : mask.width] = pixels[..., 3]

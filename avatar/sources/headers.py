@@ -1,4 +1,4 @@
-"""The lengths that WAV and Ogg files state. FFmpeg reports no error in them."""
+"""The lengths that WAV, AIFF and Ogg files state. FFmpeg reports no error in them."""
 
 import logging
 import struct
@@ -12,6 +12,7 @@ log = logging.getLogger(__name__)
 _PLACEHOLDER = 100_000_000  # a writer that cannot seek back states a huge size
 _MOST_CHUNKS = 1000
 _TAGS = (b"TAG", b"ID3", b"APE")
+_AIFF_HEADER = 100  # one written to a pipe states no more, and FFmpeg reads it all
 _OGG_PAGE = 65_307  # the longest
 
 
@@ -28,6 +29,9 @@ def misstates_length(path: Path) -> bool:
         header = file.read(36).ljust(36)
         if header.startswith(b"OggS") and _is_cut_ogg(file, size):
             raise fault(path, "is truncated")
+        end = 8 + int.from_bytes(header[4:8])
+        if header.startswith(b"FORM") and end > _AIFF_HEADER and not _is_metadata(file, end, size):
+            raise fault(path, "holds more sound than its header states")
         if header[:4] not in (b"RIFF", b"RF64") or header[8:12] != b"WAVE":
             return False
         file.seek(12)

@@ -33,7 +33,7 @@ _MARKUP = re.compile(
     r"</?(?:[biusc]|em|strong|ruby|rt|\d[\d:.]{1,20})(?:\.[^<> ]{1,200})? ?>"
     r"|</?(?:v|lang|font|span)(?:[ .][^<>]{0,200})?>"
     r"|\{\\[^{}]{0,200}\}"  # SubStation's styling
-    r"|\[[^\[\]]{0,200}\]:?|[♪♫]",  # descriptions of sounds, and WhisperX's "[SPEAKER_00]:"
+    r"|(?<!\w)\[[^\[\]]{0,200}\]:?|[♪♫]",  # "[music]", and WhisperX's "[SPEAKER_00]:"
     re.IGNORECASE,
 )
 _LINE_BREAK = re.compile(r"<br ?/?>|\\N")
@@ -52,7 +52,7 @@ class Cue:
 
 def read_cues(text: str, path: Path) -> list[Cue] | None:
     """None if the text has no timings."""
-    if _JSON.match(text):
+    if _JSON.match(text) or path.suffix.lower() == ".json":
         return _whisper_cues(text, path)
     blocks = _BEFORE_TIMING.split(f"\n{text}", MAX_CUES + 1)[1:]
     if len(blocks) > MAX_CUES:
@@ -151,7 +151,7 @@ def _whisper_cues(text: str, path: Path) -> list[Cue]:
     for place, entry in enumerate(entries, 1):
         segment = _whisper_cue(entry)
         if segment is None:
-            raise AvatarError(f"Segment {place} of {path} needs a text, a start and an end.")
+            raise AvatarError(f"Segment {place} of {path} needs text, and a numeric start and end.")
         timed = entry.get("words")
         words = [_whisper_cue(word) for word in timed] if isinstance(timed, list) else []
         # Aligners leave some words out or untimed, and then the segment's own times serve.

@@ -40,9 +40,12 @@ class Track:
             empty = path.is_file() and not path.stat().st_size
             cause = "is empty" if empty else "is damaged, or not audio or video"
             raise fault(path, cause) from error
-        self.streams = self._file.streams.audio  # all that the file has
+        # An iPhone's video has a second, spatial track, for which there is no decoder.
+        self.streams = [stream for stream in self._file.streams.audio if stream.codec_context]
         if not self.streams:
-            raise AvatarError(f"{path} has no sound track. Give a file with speech in it.")
+            raise AvatarError(
+                f"{path} has no sound track that can be read. Give a file with speech in it."
+            )
         self.stream = stream = self.streams[index]
         self._origin = (self._file.start_time or 0) / av.time_base
         self._reached = 0.0  # the latest time stamp in any stream, if the sound states no length

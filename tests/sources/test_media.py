@@ -206,3 +206,16 @@ def test_any_file_can_be_given_to_a_face(tmp_path):
     with Face(None) as face:
         heard = np.concatenate([frame.audio for frame in face.animate(*read_sound(path))])
     assert heard @ heard == pytest.approx(speech(1) @ speech(1), rel=0.05)
+
+
+def test_an_aiff_file_with_a_stale_header_is_not_cut_off_in_silence(tmp_path):
+    short, long = (write(tmp_path / f"{s}.aiff", [speech(s)], "pcm_s16be") for s in (1, 2))
+    long.write_bytes(short.read_bytes()[:200] + long.read_bytes()[200:])
+    with pytest.raises(AvatarError, match="more sound"):
+        read(long)
+
+
+def test_a_track_that_has_no_decoder_is_passed_over(tmp_path):
+    path = write_tracks(tmp_path / "a.mkv", (silence(1), RATE, "und"), (speech(1), RATE, "und"))
+    path.write_bytes(path.read_bytes().replace(b"A_PCM/FLOAT", b"A_NEW/CODEC", 1))
+    assert read(path) == pytest.approx(speech(1))

@@ -217,6 +217,7 @@ def test_teams_counts_milliseconds_without_padding(read):
         ("", ["<u>Go</u> on", "Go on", "Go <u>on</u>", "<u>Go</u> on"], "Go on Go on"),
         ("", ["Wait.\nNo.", "No.\nStop."], "Wait. No. No. Stop."),
         ("", ["One", "One\nTwo", "Two\nThree"], "One Two Three"),
+        ("", ["[sighs] Use items[index]"], "Use items[index]"),
         ("", ["if a <b and c> d"], "if a <b and c> d"),
         ("", ["Bad news: it broke.", "Oh."], "Bad news: it broke. Oh."),
     ],
