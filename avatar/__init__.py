@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from avatar.errors import AvatarError
 
 if TYPE_CHECKING:
+    from avatar.agents.channel import Channel
     from avatar.desktop.app import Window
     from avatar.desktop.sketch import Panel, Sketch
     from avatar.face import Face
@@ -13,10 +14,21 @@ if TYPE_CHECKING:
     from avatar.pose import Pose
     from avatar.sources.media import read_sound
 
-__all__ = ["AvatarError", "Face", "Frame", "Panel", "Pose", "Sketch", "Window", "read_sound"]
+__all__ = [
+    "AvatarError",
+    "Channel",
+    "Face",
+    "Frame",
+    "Panel",
+    "Pose",
+    "Sketch",
+    "Window",
+    "read_sound",
+]
 
 # Imported on first use, so that `avatar --help` loads no numpy or codec.
-_HOMES = {
+_MODULES = {
+    "Channel": "avatar.agents.channel",
     "Face": "avatar.face",
     "Frame": "avatar.outputs",
     "Pose": "avatar.pose",
@@ -29,6 +41,6 @@ _HOMES = {
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
-        if name not in _HOMES:
+        if name not in _MODULES:
             raise AttributeError(f"module 'avatar' has no attribute {name!r}")
-        return getattr(import_module(_HOMES[name]), name)
+        return getattr(import_module(_MODULES[name]), name)

@@ -1,8 +1,11 @@
-"""What happens in a conversation, placed in seconds on the timeline of the sound being heard."""
+"""What happens in a conversation, placed in seconds on the timeline of the sound being heard.
+
+An event's `at` is when it arrives, or for sound when it is heard. None means as soon as can be.
+"""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, Literal
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,12 +17,12 @@ Samples = NDArray[np.float32]  # mono, -1..1
 
 # How long before it is heard the agent's sound must be known, for the mouth to be on time.
 LOOKAHEAD_S = 0.08
+CLOSING_S = 0.2  # after the last sound, for the mouth to shut
+MAX_TEXT = 10_000  # characters of a transcript delta that are read
 
 
 @dataclass(frozen=True, slots=True)
 class Sound:
-    """Audio that is heard from `at`, or as soon as the sound before it has played."""
-
     direction: Direction
     samples: Samples
     rate: int
@@ -30,27 +33,75 @@ class Sound:
         return len(self.samples) / self.rate
 
 
-@dataclass(frozen=True, slots=True)
-class LiveEvent:
-    """A Live server event that arrives at `at`, or at once.
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Message:
+    """Any event but sound. `raw` is the form that it came in, which only a recording reads."""
 
-    A transcript delta's `start_ms` and `end_ms` say when its words are heard, on this timeline.
+    at: float | None = None
+    raw: Mapping[str, Any] | None = field(default=None, compare=False, repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Transcript(Message):
+    """A transcript delta, heard from `start` to `end` if those are known.
+
+    Its `decisions` are the face's own to make, are "expected" from the agent, or were "given"
+    beforehand. `upcoming` is the rest of its sentence, where that is known.
     """
 
-    payload: Mapping[str, Any]
-    at: float | None = None
+    direction: Direction
+    text: str
+    id: str | None = None
+    start: float | None = None
+    end: float | None = None
+    decisions: Literal["own", "expected", "given"] = "own"
+    upcoming: str | None = None
+
+
+class Answer(NamedTuple):
+    choice: str | None = None
+    score: float | None = None
+    probabilities: Mapping[str, float] = {}
 
 
 @dataclass(frozen=True, slots=True)
-class Interruption:
+class Decision(Message):
+    """Answers by question, about the transcript up to the delta `source_id`."""
+
+    direction: Direction
+    source_id: str
+    answers: Mapping[str, Answer]
+
+
+@dataclass(frozen=True, slots=True)
+class DecisionFailure(Message):
+    """The agent failed to make one decision or, if `final`, will make no more."""
+
+    final: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Cue(Message):
+    """An expression or gesture that the app has chosen: a choice for each question."""
+
+    choices: Mapping[str, str]
+
+
+@dataclass(frozen=True, slots=True)
+class Flush(Message):
+    """The agent's queued sound is all there is for now."""
+
+
+@dataclass(frozen=True, slots=True)
+class Interruption(Message):
     """The agent is cut off: its unheard sound, and reactions to its unheard words, are dropped."""
 
 
 @dataclass(frozen=True, slots=True)
-class Busy:
+class Busy(Message):
     """The agent starts or stops working on something, and looks thoughtful meanwhile."""
 
     busy: bool
 
 
-Event = Sound | LiveEvent | Interruption | Busy
+Event = Sound | Message

@@ -11,10 +11,10 @@ from types import SimpleNamespace
 from unittest.mock import patch
 
 import numpy as np
+from avatar.integrations.pacing import Pace
 
 from avatar import Face
 from avatar.base.audio import Resampler, to_pcm16
-from avatar.integrations.pacing import Pace
 from avatar.integrations.tracks import FaceTracks
 from avatar.outputs.camera import CAMERA_SIZE, CameraOutput
 from avatar.outputs.vmc import VmcOutput

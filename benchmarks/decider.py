@@ -13,8 +13,7 @@ import numpy as np
 from avatar.deciders import open_decider
 from avatar.deciders.model import shared_model
 from avatar.deciders.smoother import SMILES, TROUBLES, react
-from avatar.engine.reactions.wire import Decision, delta_event, read_event
-from avatar.events import Direction, LiveEvent
+from avatar.events import Decision, Direction, Transcript
 from avatar.vocabulary import NEUTRAL, Vocabulary
 from benchmarks.report import publish, table
 from benchmarks.timing import timing
@@ -26,10 +25,10 @@ _WORD_S = 0.3
 _CALL_WORDS = 6000  # half an hour of unbroken speech
 
 
-def _deltas(direction: Direction, words: Sequence[str]) -> Iterator[LiveEvent]:
+def _deltas(direction: Direction, words: Sequence[str]) -> Iterator[Transcript]:
     for index, word in enumerate(words):
         start = index * _WORD_S
-        yield LiveEvent(delta_event(direction, str(index), f" {word}", start, start + _WORD_S))
+        yield Transcript(direction, f" {word}", str(index), start, start + _WORD_S)
 
 
 def whole(line: Line) -> str:
@@ -42,8 +41,8 @@ def streamed(line: Line, text: str) -> list[str]:
     faces = [NEUTRAL]
     for delta in _deltas(line.speaker, text.split()):
         for event in decider.route(delta):
-            if isinstance(decision := read_event(event.payload), Decision):
-                faces.append(str(decision.answers["expression"].choice))
+            if isinstance(event, Decision):
+                faces.append(str(event.answers["expression"].choice))
     return [face for face, _ in itertools.groupby(faces)]
 
 

@@ -27,8 +27,8 @@ def frame_costs(rig: VectorRig) -> list[float]:
     with demo() as source:
         assert source.duration
         for index in range(int(source.duration * FPS)):
-            for happening in source.take(index / FPS + LOOKAHEAD_S):
-                engine.feed(happening)
+            for event in source.take(index / FPS + LOOKAHEAD_S):
+                engine.feed(event)
             start = time.thread_time()
             pose = engine.pose(index / FPS)
             posed = time.thread_time()

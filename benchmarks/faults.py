@@ -8,9 +8,9 @@ import numpy as np
 
 from avatar import Face
 from avatar.agents.gpt_live.settings import RATE
+from avatar.agents.gpt_live.wire import choice_answers, decision_event, delta_event
 from avatar.base.audio import Resampler
 from avatar.bench.plan import make_plan
-from avatar.engine.reactions.wire import choice_answers, decision_event, delta_event
 from avatar.live import Delegation, LiveSource, Settings, predicate
 from avatar.live.standin import StandIn
 from avatar.stage import frames
@@ -99,7 +99,7 @@ def run(transport, fault, voice):
             for frame in frames(source, face):
                 frame.borrow_pixels()
                 times.append(time.perf_counter())
-                delays.append(source.card.queued_s())
+                delays.append(max(0.0, face.speaks_until - frame.t))
                 if over.is_set():
                     break
         left_open = sum(session.close_reason is None for session in server.sessions)

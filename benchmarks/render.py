@@ -14,8 +14,8 @@ from pathlib import Path
 
 import numpy as np
 
+from avatar.agents.gpt_live.wire import choice_answers, decision_event, delta_event
 from avatar.base.audio import to_pcm16
-from avatar.engine.reactions.wire import choice_answers, decision_event, delta_event
 from avatar.resources import asset
 from avatar.sources.media import Media
 from benchmarks import floors

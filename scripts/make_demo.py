@@ -15,8 +15,8 @@ import numpy as np
 from huggingface_hub import hf_hub_download
 from piper import PiperVoice, SynthesisConfig
 
+from avatar.agents.gpt_live.wire import choice_answers, decision_event, delta_event
 from avatar.base.audio import SoundQueue, audio_frame
-from avatar.engine.reactions.wire import choice_answers, decision_event, delta_event
 from avatar.resources import asset
 
 RATE = 48_000

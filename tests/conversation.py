@@ -7,11 +7,10 @@ from functools import cache
 import numpy as np
 from click.testing import CliRunner
 
+from avatar.agents.gpt_live.wire import choice_answers, decision_event, delta_event, read_event
 from avatar.base.audio import Resampler, to_pcm16
 from avatar.cli import cli
 from avatar.engine.engine import Engine
-from avatar.engine.reactions.wire import choice_answers, decision_event, delta_event
-from avatar.events import LiveEvent
 from avatar.resources import asset
 from avatar.sources.media import Media
 from avatar.vocabulary import Vocabulary
@@ -50,15 +49,15 @@ def cue(direction, at, expression, intensity="medium", gesture="none", heard=Non
     answers = choice_answers(expression=expression, intensity=intensity, gesture=gesture)
     start = at if heard is None else heard
     return [
-        LiveEvent(delta_event(direction, event_id, " word", start, start + 0.2), at),
-        LiveEvent(decision_event(direction, event_id, answers), at),
+        read_event(delta_event(direction, event_id, " word", start, start + 0.2), at),
+        read_event(decision_event(direction, event_id, answers), at),
     ]
 
 
-def engine_with(*happenings, **settings):
+def engine_with(*events, **settings):
     engine = Engine(Vocabulary.load(), **settings)
-    for happening in happenings:
-        engine.feed(happening)
+    for event in events:
+        engine.feed(event)
     return engine
 
 
@@ -78,3 +77,7 @@ def avatar(*arguments):
 
 def read_curves(path):
     return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+def tone(seconds, rate=24_000):
+    return (0.3 * np.sin(2 * np.pi * 220 * np.arange(round(seconds * rate)) / rate)).astype("f4")

@@ -121,7 +121,7 @@ def test_a_background_may_be_rgb():
 def test_the_sdks_own_objects_are_events():
     face = small_face()
     for event in cue("input", 0, "happy"):
-        face.event(openai.BaseModel.construct(**event.payload))
+        face.event(openai.BaseModel.construct(**event.raw))
     assert face.frame(at=1).pose.expressions["happy"] > 0.5
 
 

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from avatar import Face
+from avatar.agents.gpt_live.wire import choice_answers, decision_event, delta_event
 from avatar.engine.reactions import reconciler
-from avatar.engine.reactions.wire import choice_answers, decision_event, delta_event
 from tests.conversation import opening, silence, speech
 
 ROUND_S = 10

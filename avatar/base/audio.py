@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from collections.abc import Callable
 from typing import cast
 
 import av
@@ -80,6 +81,35 @@ class Resampler:
         self._made -= self._taken * self._to_rate // self.from_rate
         self._taken = 0
         return end
+
+
+class Blocks:
+    """A stream at one rate, as PCM16 blocks of one length. Past `kept`, the oldest are dropped."""
+
+    def __init__(self, rate: int, block_s: float, kept: int, on_add: Callable[[], object]) -> None:
+        check_rate(rate)
+        self._rate, self._size, self._on_add = rate, 2 * round(rate * block_s), on_add
+        self._resampler = Resampler(rate, rate)
+        self._whole: deque[bytes] = deque(maxlen=kept)
+        self._partial = b""
+
+    def add(self, samples: Samples, rate: int) -> None:
+        if rate != self._resampler.from_rate:
+            self._resampler = Resampler(rate, self._rate)
+        self._append(to_pcm16(self._resampler.convert(samples)).tobytes())
+
+    def add_silence(self, seconds: float) -> None:
+        self._append(bytes(2 * round(seconds * self._rate)))
+
+    def pop(self) -> bytes | None:
+        return self._whole.popleft() if self._whole else None
+
+    def _append(self, pcm: bytes) -> None:
+        pcm, size = self._partial + pcm, self._size
+        whole = len(pcm) - len(pcm) % size
+        self._whole.extend(pcm[start : start + size] for start in range(0, whole, size))
+        self._partial = pcm[whole:]
+        self._on_add()
 
 
 class SoundQueue:

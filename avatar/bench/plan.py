@@ -1,7 +1,6 @@
 """What is said and decided in a round, and the simplest way for it to reach the face."""
 
 import threading
-from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
@@ -11,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
+from avatar.agents.gpt_live.wire import choice_answers, decision_event, delta_event
 from avatar.devices.card import SoundCard
-from avatar.engine.reactions.wire import choice_answers, decision_event, delta_event
-from avatar.events import Event, LiveEvent, Sound
+from avatar.events import Sound
 from avatar.resources import asset
 from avatar.sources import RealTimeSource
-from avatar.sources.card import CardSource
+from avatar.sources.card import InboxSource
 from avatar.sources.media import Media
 from avatar.vocabulary import NEUTRAL, NO_GESTURE, Vocabulary
 
@@ -75,35 +74,26 @@ def _voice() -> Sound:
     return Sound("output", np.concatenate(spoken), blocks[0].rate)
 
 
-class _Inbox(CardSource):
-    def __init__(self) -> None:
-        super().__init__(SoundCard())
-        self.waiting: deque[Event] = deque()
-
-    def take(self, until: float) -> Iterator[Event]:
-        while self.waiting:
-            yield self.waiting.popleft()
-
-
 @contextmanager
 def local(plan: Plan, arrived: Callable[[str], None]) -> Iterator[RealTimeSource]:
     """Decisions come from another thread of this process, as they would from a connection's."""
-    inbox, over = _Inbox(), threading.Event()
+    source, over = InboxSource(SoundCard()), threading.Event()
+    inbox = source.inbox
 
     def send() -> None:
         for cue in plan.cues:
-            inbox.waiting.append(LiveEvent(cue.delta()))
+            inbox.event(cue.delta())
             if over.wait(cue.at - inbox.now()):
                 return
             arrived(cue.id)
-            inbox.waiting.append(LiveEvent(cue.decision()))
+            inbox.event(cue.decision())
 
-    inbox.waiting.append(inbox.card.play(plan.speech))
+    inbox.feed(plan.speech)
     sender = threading.Thread(target=send)
-    with inbox:
+    with source:
         sender.start()
         try:
-            yield inbox
+            yield source
         finally:
             over.set()
             sender.join()

@@ -13,9 +13,10 @@ from avatar.bench.plan import CUES_PER_ROUND, Plan, Scenario, make_plan
 from avatar.bench.probe import Probe, Shown
 from avatar.bench.results import Measure
 from avatar.bench.sync import held, lead_s, loudness
-from avatar.bench.twin import decision_in, first_changed
+from avatar.bench.twin import first_changed
 from avatar.engine.engine import Engine
 from avatar.errors import AvatarError
+from avatar.events import Decision
 from avatar.face import Face
 from avatar.outputs import Output
 from avatar.rigs import DEFAULT_CHARACTER, Framing, Rig, Size, load_rig
@@ -103,7 +104,7 @@ def _reactions(
     vocabulary = Vocabulary.load()
     half = vocabulary.intensities["high"].weight / 2
     for index, frame in enumerate(shown):
-        for decision in filter(None, map(decision_in, frame.fed)):
+        for decision in (event for event in frame.fed if isinstance(event, Decision)):
             wanted = decision.answers["expression"].choice or ""
             first = first_changed(shown, decision.source_id, Engine(vocabulary), rig)
             half_way = (f for f in shown[index:] if f.pose.expressions.get(wanted, 0) >= half)

@@ -31,8 +31,8 @@ with source:
     show(next(frames(source, face)))
     print(flush=True)
     for second in range(1, 30):
-        for happening in source.take(second + 0.1):
-            face.feed(happening)
+        for event in source.take(second + 0.1):
+            face.feed(event)
         show(face.frame(second))
 import psutil
 print(psutil.Process().memory_info().rss / 1e6)

@@ -9,28 +9,21 @@ import numpy as np
 
 from avatar.bench.probe import Shown
 from avatar.engine.engine import Engine
-from avatar.engine.reactions.wire import Decision, read_event
-from avatar.events import Event, LiveEvent
+from avatar.events import Decision
 from avatar.rigs import Rig
 
 _VISIBLE = 16  # of 255, in some channel of some pixel
-
-
-def decision_in(happening: Event) -> Decision | None:
-    event = read_event(happening.payload) if isinstance(happening, LiveEvent) else None
-    return event if isinstance(event, Decision) else None
 
 
 def first_changed(shown: Sequence[Shown], source_id: str, twin: Engine, rig: Rig) -> Shown | None:
     """The first frame that looks different from the twin's, if any does."""
     withheld = False
     for frame in shown:
-        for happening in frame.fed:
-            decision = decision_in(happening)
-            if decision and decision.source_id == source_id:
+        for event in frame.fed:
+            if isinstance(event, Decision) and event.source_id == source_id:
                 withheld = True
             else:
-                twin.feed(happening)
+                twin.feed(event)
         pose = twin.pose(frame.pose.t)
         if pose == frame.pose:
             continue

@@ -1,6 +1,7 @@
-"""Commands whose conversation comes from GPT-Live."""
+"""Commands whose conversation comes from a voice agent."""
 
 import logging
+from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -19,11 +20,15 @@ from avatar.cli.options import (
 from avatar.errors import AvatarError
 
 if TYPE_CHECKING:
+    from avatar.agents.channel import Agent
     from avatar.devices.card import SoundCard
     from avatar.live import Settings
 
 log = logging.getLogger(__name__)
 
+agent_option = click.option(
+    "--agent", metavar="MODULE:NAME", help="An async function of your own, in place of GPT-Live."
+)
 budget_option = click.option(
     "--trigger-budget",
     type=float,
@@ -69,6 +74,7 @@ _call_options = together(
 
 
 @click.command()
+@agent_option
 @click.option("--stand-in", is_flag=True, help="Talk to a local script. It needs no key.")
 @settings_options
 @click.option("--input", "speech", type=PATH, metavar="FILE", help="In place of the microphone.")
@@ -76,11 +82,12 @@ _call_options = together(
 @echo_option
 @_call_options
 def live(stand_in: bool, settings_file: Path | None, speech: Path | None, **options: Any) -> None:
-    """Talk to GPT-Live. It needs OPENAI_API_KEY, and is billed by the minute."""
-    from avatar.live import Settings
+    """Talk to an --agent, or to GPT-Live: with OPENAI_API_KEY, billed by the minute."""
+    from avatar.agents.gpt_live.settings import Settings
     from avatar.sources.media import Media
 
     chosen = {name: options.pop(name) for name in Settings.model_fields if name in options}
+    agent = own_agent(options.pop("agent"), stand_in=stand_in, settings=settings_file, **chosen)
     settings = Settings.load(settings_file, **chosen)
     call: dict[str, Any] = {"speech": Media(speech, "input") if speech else None}
     microphone, cancel_echo = options.pop("microphone"), options.pop("cancel_echo")
@@ -92,7 +99,7 @@ def live(stand_in: bool, settings_file: Path | None, speech: Path | None, **opti
 
             log.info("This is the stand-in: it takes turns with you, but both parts are scripted.")
             call["client"] = stack.enter_context(StandIn(Behaviour(chat=True))).client()
-        _show(settings, card, call, [speech, settings_file], options)
+        _show(agent or settings, card, call, [speech, settings_file], options)
 
 
 @click.command()
@@ -109,6 +116,19 @@ def attach(session_id: str, trigger_budget: float | None, **options: Any) -> Non
     settings = Settings.load(trigger_budget=trigger_budget)
     card = _card(options, play=options["speaker"] is not None)
     _show(settings, card, {"attach": session_id.strip()}, [], options)
+
+
+def own_agent(name: str | None, **live_options: object) -> "Agent | None":
+    """It has no use for GPT-Live's options, so any that were given are a mistake."""
+    if name is None:
+        return None
+    from avatar.agents.loader import load_agent
+
+    for option, value in live_options.items():
+        if value is not None and value is not False:
+            flag = option.removesuffix("_s").replace("_", "-")
+            raise AvatarError(f"--{flag} does nothing for an --agent. Leave it out.")
+    return load_agent(name)
 
 
 def _card(options: dict[str, Any], **devices: Any) -> "SoundCard":
@@ -129,18 +149,23 @@ def _lacks_microphone() -> bool:
 
 
 def _show(
-    settings: "Settings",
+    agent: "Agent | Settings",
     card: "SoundCard",
     call: dict[str, Any],
     inputs: list[Path | None],
     options: dict[str, Any],
 ) -> None:
     from avatar.cli.show import show
-    from avatar.live import LiveSource
+    from avatar.sources.agent import AgentSource
     from avatar.vocabulary import Vocabulary
 
-    source = LiveSource(
-        settings,
+    kind: Callable[..., AgentSource] = AgentSource
+    if not callable(agent):
+        from avatar.live import LiveSource
+
+        kind = LiveSource
+    source = kind(
+        agent,
         card,
         duration=options.pop("duration"),
         record=options.pop("record"),

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from avatar.base.signals import handling_stops
-from avatar.cli.live import budget_option
+from avatar.cli.live import agent_option, budget_option, own_agent
 from avatar.cli.options import PATH, face_options
 from avatar.errors import AvatarError
 
@@ -19,11 +19,12 @@ if TYPE_CHECKING:
 
     from aiohttp import web
 
-    from avatar.integrations.web import Access, Agent
+    from avatar.agents.channel import Agent
+    from avatar.integrations.web import Access
 
 log = logging.getLogger(__name__)
 
-_CLOSING_S = 20.0  # Live may take 15 s to close a session
+_SHUTDOWN_S = 20.0  # Live may take 15 s to close a session
 
 
 @click.command()
@@ -42,6 +43,7 @@ _CLOSING_S = 20.0  # Live may take 15 s to close a session
     metavar="N",
     help="The longest call.",
 )
+@agent_option
 @click.option("--demo", is_flag=True, help="Play the demo even though there is a key.")
 @click.option("--stand-in", is_flag=True, help="Talk to a local script. It needs no key.")
 @click.option("--settings", type=PATH, metavar="FILE", help="The call's settings, as TOML.")
@@ -71,15 +73,19 @@ def serve(port: int, character: str, **options: Any) -> None:
 
 def _agent(options: dict[str, Any], stack: ExitStack) -> "Agent | None":
     from avatar.base.openai_client import live_client
-    from avatar.integrations.web import Agent
+    from avatar.integrations import web
     from avatar.live import Settings
 
     chosen = {
         name: options.pop(name) for name in ("model", "voice", "instructions", "trigger_budget")
     }
+    demo, stand_in, path = options.pop("demo"), options.pop("stand_in"), options.pop("settings")
+    if own := own_agent(
+        options.pop("agent"), demo=demo, stand_in=stand_in, settings=path, **chosen
+    ):
+        return own
     # From a server, a WebSocket costs less than a second WebRTC connection, and needs no UDP.
-    settings = Settings.load(options.pop("settings"), transport="websocket", **chosen)
-    demo, stand_in = options.pop("demo"), options.pop("stand_in")
+    settings = Settings.load(path, transport="websocket", **chosen)
     if stand_in and not demo:
         from avatar.live.standin import Behaviour, StandIn
 
@@ -91,7 +97,7 @@ def _agent(options: dict[str, Any], stack: ExitStack) -> "Agent | None":
     else:
         log.info("Visitors talk to %s, billed to your key by the minute.", settings.model)
         client = live_client()
-    return Agent(client, settings)
+    return web.Agent(client, settings)
 
 
 async def _run(
@@ -99,7 +105,7 @@ async def _run(
 ) -> None:
     from aiohttp import web
 
-    runner = web.AppRunner(app, access_log=None, shutdown_timeout=_CLOSING_S)
+    runner = web.AppRunner(app, access_log=None, shutdown_timeout=_SHUTDOWN_S)
     await runner.setup()
     try:
         try:

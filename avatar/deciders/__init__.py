@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Literal, get_args
 from avatar.errors import AvatarError
 
 if TYPE_CHECKING:
-    from avatar.deciders.base import Decider
+    from avatar.realtime.decider import Decider
     from avatar.vocabulary import Vocabulary
 
 DeciderName = Literal["live", "local", "api", "both", "none"]
@@ -14,9 +14,9 @@ DeciderName = Literal["live", "local", "api", "both", "none"]
 def open_decider(name: DeciderName, vocabulary: "Vocabulary", *, real_time: bool) -> "Decider":
     """A decider for one conversation. In real time it never blocks; otherwise it is repeatable."""
     # Imported here, so that a command's help can list the names and load nothing.
-    from avatar.deciders.base import Decider
     from avatar.deciders.live import LiveDecider
     from avatar.deciders.local import LocalDecider
+    from avatar.realtime.decider import Decider
 
     match name:
         case "none":

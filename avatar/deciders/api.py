@@ -8,12 +8,12 @@ from typing import Any, cast
 
 import openai
 
+from avatar.agents.gpt_live.wire import read_answers
 from avatar.base.openai_client import open_client
-from avatar.deciders.base import Decider
-from avatar.deciders.transcript import Passage, Transcript
-from avatar.engine.reactions.wire import Delta, decision_event, read_event
+from avatar.deciders.transcript import Passage, RunningTranscript
 from avatar.errors import AvatarError
-from avatar.events import LiveEvent
+from avatar.events import Answer, Decision, Message, Transcript
+from avatar.realtime.decider import Decider
 from avatar.vocabulary import Vocabulary
 
 logger = logging.getLogger(__name__)
@@ -29,7 +29,7 @@ _REMEDIES = {
     404: f"There is no Decisions endpoint with {MODEL} there. Check OPENAI_BASE_URL.",
 }
 
-Answers = list[dict[str, Any]]
+Answers = dict[str, Answer]
 
 
 class _Refused(AvatarError):
@@ -45,36 +45,35 @@ class ApiDecider(Decider):
         )
         self._vocabulary = vocabulary
         self._real_time = real_time
-        self._transcript = Transcript()
+        self._transcript = RunningTranscript()
         self._last: tuple[Passage, Answers] | None = None
         self._waiting: deque[tuple[Passage, str]] = deque(maxlen=MAX_WAITING)
-        self._results: deque[LiveEvent] = deque(maxlen=MAX_WAITING)
+        self._results: deque[Decision] = deque(maxlen=MAX_WAITING)
         self._lock = threading.Lock()
         self._workers = 0
         self._stopped = threading.Event()
         self._warned: set[type[AvatarError]] = set()
 
-    def route(self, event: LiveEvent) -> Iterable[LiveEvent]:
-        delta = read_event(event.payload)
-        if not isinstance(delta, Delta):
+    def route(self, event: Message) -> Iterable[Message]:
+        if not isinstance(event, Transcript):
             return super().route(event)
-        passage = self._transcript.add(delta, event)
-        if passage is None or delta.id is None or self._stopped.is_set():
+        passage = self._transcript.add(event)
+        if passage is None or event.id is None or self._stopped.is_set():
             return (event,)
         if not self._real_time:
-            return (event, self._decide(passage, delta.id, event.at))
+            return (event, self._decide(passage, event.id, event.at))
         with self._lock:
             # Pending deltas merge: the newest speaks for the rest of its sentence.
             for entry in list(self._waiting):
                 if (entry[0].direction, entry[0].sentence) == (passage.direction, passage.sentence):
                     self._waiting.remove(entry)
-            self._waiting.append((passage, delta.id))
+            self._waiting.append((passage, event.id))
             if self._workers < MAX_IN_FLIGHT:
                 self._workers += 1
                 threading.Thread(target=self._work, name="avatar-decisions", daemon=True).start()
         return (event,)
 
-    def ready(self) -> Iterator[LiveEvent]:
+    def ready(self, now: float) -> Iterator[Decision]:
         while self._results:
             yield self._results.popleft()
 
@@ -103,14 +102,14 @@ class ApiDecider(Decider):
             if isinstance(error, _Refused):
                 self._stopped.set()
 
-    def _decide(self, passage: Passage, source_id: str, at: float | None = None) -> LiveEvent:
+    def _decide(self, passage: Passage, source_id: str, at: float | None = None) -> Decision:
         last = self._last
         if last and last[0] == passage:  # a transcript file's sentence, at its next word
-            answers = [answer for answer in last[1] if answer.get("name") != "gesture"]
+            answers = {name: answer for name, answer in last[1].items() if name != "gesture"}
         else:
             answers = self._ask(passage)
             self._last = passage, answers
-        return LiveEvent(decision_event(passage.direction, source_id, answers), at)
+        return Decision(passage.direction, source_id, answers, at=at)
 
     def _ask(self, passage: Passage) -> Answers:
         said = zip(_ROLES[passage.direction], (passage.reply_to, passage.text), strict=True)
@@ -121,7 +120,7 @@ class ApiDecider(Decider):
                 input=cast(Any, [{"role": role, "content": text} for role, text in said if text]),
                 questions=cast(Any, self._vocabulary.questions(passage.direction)),
             )
-            return [dict(answer) for answer in reply.http_response.json()["answers"]]
+            return read_answers([dict(answer) for answer in reply.http_response.json()["answers"]])
         except openai.APIStatusError as error:
             if "insufficient_quota" in (error.code, error.type):
                 raise _Refused("The OpenAI account's quota is used up. Add credit.") from None

@@ -7,12 +7,11 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
-from avatar.deciders.base import Decider
 from avatar.deciders.smoother import Reaction, ReactionSmoother, could_turn
-from avatar.deciders.transcript import Passage, Transcript
+from avatar.deciders.transcript import Passage, RunningTranscript
 from avatar.deciders.worker import MAX_WAITING, worker
-from avatar.engine.reactions.wire import Delta, decision_event, read_event
-from avatar.events import DIRECTIONS, LiveEvent
+from avatar.events import DIRECTIONS, Decision, Message, Transcript
+from avatar.realtime.decider import Decider
 from avatar.vocabulary import NEUTRAL
 
 if TYPE_CHECKING:
@@ -26,30 +25,33 @@ _TOO_LATE_S = 3.0  # a reaction to words this old would seem to be about somethi
 class LocalDecider(Decider):
     def __init__(self, *, real_time: bool) -> None:
         self._real_time = real_time
-        self.transcript = Transcript()
+        self.transcript = RunningTranscript()
         self._smoothers = {direction: ReactionSmoother() for direction in DIRECTIONS}
-        self._results: deque[LiveEvent] = deque(maxlen=MAX_WAITING)
+        self._results: deque[Decision] = deque(maxlen=MAX_WAITING)
         self._stopped = False
 
-    def route(self, event: LiveEvent) -> Iterable[LiveEvent]:
-        delta = read_event(event.payload)
-        if not isinstance(delta, Delta):
+    def route(self, event: Message) -> Iterable[Message]:
+        if not isinstance(event, Transcript):
             return super().route(event)
-        return (event, *self.decide(delta, event, delta.id))
+        return (event, *self.decide(self.transcript.add(event), event.id, event.at))
 
     def decide(
-        self, delta: Delta, event: LiveEvent, source_id: str | None, *, changes_only: bool = False
-    ) -> Iterable[LiveEvent]:
-        """Decide about a delta, under the name `source_id`. In real time the result comes later."""
-        passage = self.transcript.add(delta, event)
+        self,
+        passage: Passage | None,
+        source_id: str | None,
+        at: float | None,
+        *,
+        changes_only: bool = False,
+    ) -> Iterable[Decision]:
+        """Decide about the passage that ends with `source_id`. In real time that comes later."""
         if passage is None or source_id is None or self._stopped:
             return ()
         if not self._real_time:
-            return self._judge(_model(), passage, source_id, changes_only, event.at)
+            return self._judge(_model(), passage, source_id, changes_only, at)
         worker.add(self, partial(self._work, time.monotonic(), passage, source_id, changes_only))
         return ()
 
-    def ready(self) -> Iterator[LiveEvent]:
+    def ready(self, now: float) -> Iterator[Decision]:
         while self._results:
             yield self._results.popleft()
 
@@ -74,7 +76,7 @@ class LocalDecider(Decider):
         source_id: str,
         changes_only: bool,
         at: float | None = None,
-    ) -> Iterable[LiveEvent]:
+    ) -> Iterable[Decision]:
         if could_turn(passage):
             return ()
         opinion = model.opinion(passage.direction, passage.text)
@@ -83,8 +85,8 @@ class LocalDecider(Decider):
             return ()
         answers = reaction.answers()
         if changes_only:  # a gesture cannot be taken back, so it is left to whoever rules
-            answers = [answer for answer in answers if answer["name"] != "gesture"]
-        return (LiveEvent(decision_event(passage.direction, source_id, answers), at),)
+            del answers["gesture"]
+        return (Decision(passage.direction, source_id, answers, at=at),)
 
 
 def _is_news(reaction: Reaction) -> bool:

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from avatar.deciders.transcript import Passage
+from avatar.events import Answer
 from avatar.vocabulary import NEUTRAL, NO_GESTURE
 
 Chances = Mapping[str, float]
@@ -43,27 +43,19 @@ class Reaction:
     opinion: Opinion
     is_change: bool = True
 
-    def answers(self) -> list[dict[str, Any]]:
-        """As the Decisions API gives them."""
-        return [
-            {
-                "type": "choice",
-                "name": name,
-                "choice": choice,
-                "confidence": chances[choice],
-                "probabilities": [{"value": v, "probability": p} for v, p in chances.items()],
-            }
-            for name, choice, chances in (
-                ("expression", self.expression, self._shown_chances()),
-                ("intensity", self.intensity, self.opinion.intensity),
-                ("gesture", self.gesture, self.opinion.gesture),
-            )
-        ]
+    def answers(self) -> dict[str, Answer]:
+        return {
+            "expression": Answer(self.expression, None, self._shown_chances()),
+            "intensity": Answer(self.intensity, None, self.opinion.intensity),
+            "gesture": Answer(self.gesture, None, self.opinion.gesture),
+        }
 
     def _shown_chances(self) -> Chances:
         # The face blends close rivals, which would bring back the very one that was turned down.
         chances = self.opinion.expression
-        return chances if self.expression == _likeliest(chances) else {self.expression: 1.0}
+        if self.expression != _likeliest(chances):
+            return {self.expression: 1.0}
+        return {name: chance for name, chance in chances.items() if chance}
 
 
 def react(opinion: Opinion, sure: float = _SURE_AT_END) -> Reaction:

@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 
 from avatar.base.sentences import PAUSE_S, ends_sentence
-from avatar.engine.reactions.wire import Delta
-from avatar.events import DIRECTIONS, Direction, LiveEvent
+from avatar.events import DIRECTIONS, Direction, Transcript
 
 MAX_WORDS = 32
 _MAX_CHARACTERS = 400
@@ -46,20 +45,20 @@ class _Speaker:
         return last_words(f"{self.before} {self.current}{upcoming}")
 
 
-class Transcript:
+class RunningTranscript:
     """Its size and the cost of a delta stay the same however long the call."""
 
     def __init__(self) -> None:
         self._speakers = {direction: _Speaker() for direction in DIRECTIONS}
 
-    def add(self, delta: Delta, event: LiveEvent) -> Passage | None:
+    def add(self, delta: Transcript) -> Passage | None:
         """The passage that ends with this delta, unless it is blank."""
         speaker = self._speakers[delta.direction]
         other = self._speakers["output" if delta.direction == "input" else "input"]
         if not delta.text.strip():
             speaker.current = speaker.current.rstrip() + " " if delta.text else speaker.current
             return None
-        start = event.at if delta.start is None else delta.start
+        start = delta.at if delta.start is None else delta.start
         pause = 0.0 if start is None or speaker.heard_until is None else start - speaker.heard_until
         if pause > _TURN_PAUSE_S or speaker.words_of_other > _BACKCHANNEL_WORDS:
             speaker.end_turn()
@@ -71,12 +70,10 @@ class Transcript:
         speaker.current = (speaker.current + delta.text)[-_MAX_CHARACTERS:]
 
         # A transcript file tells how the sentence goes on, so the face need not wait for it.
-        upcoming = event.payload.get("upcoming")
-        known = isinstance(upcoming, str)
         return Passage(
             delta.direction,
-            speaker.text(str(upcoming)[:_MAX_CHARACTERS] if known else ""),
-            known or ends_sentence(speaker.current),
+            speaker.text((delta.upcoming or "")[:_MAX_CHARACTERS]),
+            delta.upcoming is not None or ends_sentence(speaker.current),
             speaker.turn,
             speaker.sentence,
             other.text(),

@@ -1,47 +1,26 @@
 """A face in a window, on the machine's speakers, for a voice stack of your own."""
 
 import threading
-import time
-from collections import deque
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from avatar.base.audio import Resampler, check_rate, to_pcm16
+from avatar.agents.controls import Controls
 from avatar.base.picture import TRANSPARENT, parse_colour
 from avatar.desktop.sketch import Panel
 from avatar.desktop.window import FPS, Style, WindowOutput
-from avatar.devices.base import RATE
-from avatar.devices.card import SoundCard, open_card
+from avatar.devices.card import open_card
 from avatar.errors import AvatarError
-from avatar.events import Event, Interruption, Samples, Sound
+from avatar.events import Event
 from avatar.face import Face
-from avatar.outputs import Frame
 from avatar.rigs import DEFAULT_CHARACTER
-from avatar.sources.card import CLOSING_S, CardSource
+from avatar.sources.card import InboxSource
 from avatar.stage import perform
-from avatar.vocabulary import NO_GESTURE
 
 _POLL_S = 0.01
-_KEPT_BLOCKS = 500  # ten seconds of the microphone, for a listener that falls behind
 
 
-class _Room(CardSource):
-    """The user's sound, for the face and for whoever else listens."""
-
-    def __init__(self, card: SoundCard, listening: bool) -> None:
-        super().__init__(card)
-        self._listening = listening
-        self.heard: deque[Samples] = deque(maxlen=_KEPT_BLOCKS)
-
-    def take(self, until: float) -> list[Sound]:
-        sounds = self.card.listen() if self._listening else []
-        self.heard.extend(sound.samples for sound in sounds)
-        return sounds
-
-
-class Window(Face):
+class Window(Controls):
     """A `Face` that is seen and heard. Call `run` on the main thread, and its verbs from any.
 
     `microphone` is True for the default one, or a number or name. Other options are `Face`'s.
@@ -66,20 +45,29 @@ class Window(Face):
         self._style = Style(title, borderless, on_top, key, captions, panel)
         self._listening = microphone is not False
         chosen = None if isinstance(microphone, bool) else microphone
-        self._card = open_card(speaker, chosen, listen=self._listening, offset_s=audio_offset_s)
-        self._source = _Room(self._card, self._listening)
-        self._lock = threading.RLock()
+        card = open_card(speaker, chosen, listen=self._listening, offset_s=audio_offset_s)
         self._stopped = threading.Event()
         self._failure: BaseException | None = None
         if key:
             options["background"] = TRANSPARENT
         options.setdefault("fps", FPS)
-        super().__init__(character, real_time=True, **options)
+        self._face = Face(character, real_time=True, **options)
+        super().__init__(self._face.vocabulary, real_time=True)
+        self._source = InboxSource(card, self.vocabulary)
+        self._inbox = self._source.inbox
+
+    def __getattr__(self, name: str) -> Any:
+        """Sizes, times and `close` are the face's."""
+        return getattr(super().__getattribute__("_face"), name)
 
     @property
     def running(self) -> bool:
         """False once the window has been closed or stopped."""
         return not self._stopped.is_set()
+
+    @property
+    def speaks_until(self) -> float:
+        return self._inbox.playout.end
 
     def run(self, task: Callable[[], object] | None = None) -> None:
         """Open the window, and show the face until it is closed or stopped.
@@ -90,10 +78,10 @@ class Window(Face):
         if not self.running:
             raise AvatarError("This window has been closed. Make a new Window to show the face.")
         try:
-            with WindowOutput(self, self._source, self._style) as output, self._source:
+            with WindowOutput(self._face, self._source, self._style) as output, self._source:
                 if task:
                     threading.Thread(target=self._work, args=[task], daemon=True).start()
-                perform(self._source, self, [output])
+                perform(self._source, self._face, [output])
         finally:
             self.stop()
         if self._failure:
@@ -101,63 +89,42 @@ class Window(Face):
 
     def stop(self) -> None:
         """Make `run` return."""
-        self._source.ended_at = 0.0
+        self._inbox.ended_at = 0.0
         self._stopped.set()
 
     def wait(self) -> None:
         """Block until the queued speech has been heard or interrupted. Not on `run`'s thread."""
-        while self._card.queued_s() and not self._stopped.wait(_POLL_S):
+        while self._inbox.speaking and not self._stopped.wait(_POLL_S):
             pass
 
     def listen(self, rate: int = 16_000) -> Iterator[bytes]:
         """The microphone as PCM16, without the face's own voice, until the window closes."""
-        check_rate(rate)
         if not self._listening:
             raise AvatarError("This window has no microphone. Make it with microphone=True.")
-        resampler = Resampler(RATE, rate)
-        self._source.heard.clear()
-        while not self._stopped.wait(_POLL_S):
-            while self._source.heard:
-                yield to_pcm16(resampler.convert(self._source.heard.popleft())).tobytes()
+        blocks = self._inbox.add_listener(rate)
+        try:
+            while not self._stopped.wait(_POLL_S):
+                self._inbox.fill()
+                yield from iter(blocks.pop, None)
+        finally:
+            self._inbox.remove_listener(blocks)
 
-    def show(
-        self, expression: str | None = None, intensity: str = "medium", gesture: str = NO_GESTURE
-    ) -> None:
-        with self._lock:
-            super().show(expression, intensity, gesture)
+    def feed(self, event: Event) -> float:
+        return self._inbox.feed(event) if self.running else self._face.next_time
 
-    def feed(self, happening: Event) -> None:
-        with self._lock:
-            if isinstance(happening, Interruption):
-                self._card.clear()
-            super().feed(happening)
+    def __enter__(self) -> Self:
+        return self
 
-    def flush(self) -> None:
-        with self._lock:
-            super().flush()
-
-    def frame(self, at: float | None = None) -> Frame:
-        with self._lock:
-            return super().frame(at)
-
-    def _queue(self, sound: Sound) -> float:
-        """A second at a time, so that a long speech holds up neither the speakers nor a frame."""
-        check_rate(sound.rate)
-        starts, step = [], int(sound.rate)
-        for first in range(0, len(sound.samples) or 1, step):
-            at = None if sound.at is None else sound.at + first / step
-            piece = replace(sound, samples=sound.samples[first : first + step], at=at)
-            with self._lock:
-                if sound.direction == "output" and self.running:
-                    piece = self._card.play(piece)
-                starts.append(super()._queue(piece) if self.running else self.next_time)
-        return starts[0]
+    def __exit__(self, *error: object) -> None:
+        self._face.close()
 
     def _work(self, task: Callable[[], object]) -> None:
         try:
             task()
             self.wait()
-            time.sleep(CLOSING_S)
         except BaseException as error:
             self._failure = error
-        self.stop()
+        if self._failure or not self.running:
+            self.stop()
+        else:
+            self._inbox.finish()

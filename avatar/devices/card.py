@@ -4,33 +4,32 @@ import logging
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Self
 
 import numpy as np
 
-from avatar.base.audio import SoundQueue, check_rate
+from avatar.base.audio import SoundQueue
 from avatar.devices.base import RATE, Device, Microphone, Speaker
-from avatar.devices.capture import Capture
-from avatar.devices.clock import DeviceClock
+from avatar.devices.microphone import MicrophoneBuffer
 from avatar.errors import AvatarError
-from avatar.events import DIRECTIONS, LOOKAHEAD_S, Samples, Sound
+from avatar.events import DIRECTIONS, Samples, Sound
+from avatar.realtime.clock import Clock
 
 log = logging.getLogger(__name__)
 
 MAX_OFFSET_S = 1.0
 # A frame must be drawn, reach the screen and stay there, so the clock leads the sound by this.
 PICTURE_LEAD_S = 0.035
-_CUSHION_S = 0.05  # before a new run of sound, so that its next piece may come this late
 _STALL_S = 0.5  # sound is late after a shorter stall; after a longer one it is skipped
 _GONE_S = 2.5  # longer than a sleeping device takes to wake
 _WATCH_S = 0.1
-_CLOSING_S = 2.0
+_STOP_TIMEOUT_S = 2.0
 
 
 @dataclass
-class _Line:
+class _Stream:
     """A device, and when it last called back."""
 
     device: Device
@@ -64,16 +63,16 @@ class SoundCard:
         # How far ahead of `now` the speaker has been fed: timed sound must start later than that.
         self.lead_s = offset_s + speaker.latency_s - PICTURE_LEAD_S if speaker else 0.0
         self._queues = {direction: SoundQueue(RATE) for direction in DIRECTIONS}
-        self._clock: DeviceClock | None = None
+        self._clock: Clock | None = None
         self._echo = None
         if speaker and microphone and cancel_echo:
             from avatar.devices.echo import EchoCanceller
 
             self._echo = EchoCanceller()
-        self._capture = Capture(self._echo) if microphone else Capture(None, overdue_s=0.0)
-        self._speaker = _Line(speaker, partial(speaker.start, self._pull)) if speaker else None
+        self._heard = MicrophoneBuffer(self._echo)
+        self._speaker = _Stream(speaker, partial(speaker.start, self._pull)) if speaker else None
         self._microphone = (
-            _Line(microphone, partial(microphone.start, self._push)) if microphone else None
+            _Stream(microphone, partial(microphone.start, self._push)) if microphone else None
         )
         self._lock, self._listening = threading.RLock(), threading.Lock()
         self._awake, self._closed = threading.Event(), threading.Event()
@@ -83,37 +82,25 @@ class SoundCard:
     @property
     def status(self) -> str:
         """What the user should know: "muted", "no speaker", "no microphone", or nothing."""
-        lines = {"no speaker": self._speaker, "no microphone": self._microphone}
-        faults = [fault for fault, line in lines.items() if line and line.lost]
+        streams = {"no speaker": self._speaker, "no microphone": self._microphone}
+        faults = [fault for fault, stream in streams.items() if stream and stream.lost]
         return ", ".join(["muted"] * self.muted + faults)
 
     def now(self) -> float:
         """The position of the sound heard as a frame drawn now is seen. It never goes back."""
         with self._lock:
-            return max(0.0, self._clock.read(self._wall())) if self._clock else 0.0
+            return max(0.0, self._clock.now()) if self._clock else 0.0
 
-    def play(self, sound: Sound) -> Sound:
-        """Queue sound, and return it with its place on the timeline: give that to the face.
-
-        Untimed sound follows the sound before it with no seam if it comes in time. Otherwise it
-        is heard as soon as the mouth can be ready.
-        """
-        check_rate(sound.rate)
-        with self._lock:
-            self._skip_unplayed()
-            queue, at = self._queues[sound.direction], sound.at
-            if at is None:
-                at, sent = queue.end, queue.position / RATE
-                if at <= max(sent, self.now()):
-                    at = max(sent + _CUSHION_S, self.now() + LOOKAHEAD_S)
-            if len(sound.samples):
-                queue.add(sound.samples, sound.rate, at)
-        return replace(sound, at=at)
-
-    def queued_s(self) -> float:
-        """How long until the last of the agent's sound has been heard."""
-        with self._lock:
-            return max(0.0, self._queues["output"].end - self.now())
+    def play(self, sound: Sound) -> None:
+        """Queue timed sound, a second at a time so that a long speech holds up nothing."""
+        for first in range(0, len(sound.samples), sound.rate):
+            piece, at = (
+                sound.samples[first : first + sound.rate],
+                (sound.at or 0) + first / sound.rate,
+            )
+            with self._lock:
+                self._skip_unplayed()
+                self._queues[sound.direction].add(piece, sound.rate, at)
 
     def clear(self) -> None:
         """Drop the agent's sound that has not reached the device."""
@@ -121,58 +108,58 @@ class SoundCard:
             self._skip_unplayed()
             self._queues["output"].clear()
 
-    def listen(self) -> list[Sound]:
-        """The user's sound since the last call, in timed blocks of 20 ms at 48 kHz.
-
-        It never blocks and never dries up: muted or with no microphone, the blocks are zeros.
-        """
+    def listen(self) -> Samples:
+        """The user's sound since the last call, at 48 kHz. While muted it is zeros."""
         with self._listening:
-            return self._capture.take(self.now())
+            return self._heard.take()
 
     def toggle_mute(self) -> None:
         self.muted = self._microphone is not None and not self.muted
 
     def __enter__(self) -> Self:
         try:
-            for line in filter(None, (self._microphone, self._speaker)):
-                self._start(line)
+            for stream in filter(None, (self._microphone, self._speaker)):
+                self._start(stream)
             if self._speaker:
                 self._awake.wait(_GONE_S)
         except BaseException:
             self.__exit__()
             raise
         with self._lock:
-            self._clock = self._clock or DeviceClock(self._wall(), -self.lead_s)
+            self._clock = self._clock or Clock(self._wall, -self.lead_s)
+            self._clock.now()
         return self
 
     def __exit__(self, *error: object) -> None:
         self._closed.set()
         for watcher in self._watchers:
-            watcher.join(_CLOSING_S)
+            watcher.join(_STOP_TIMEOUT_S)
 
-    def _start(self, line: _Line) -> None:
-        line.start()
-        line.seen = line.tried = self._wall()
-        self._watchers.append(threading.Thread(target=self._watch, args=[line], daemon=True))
+    def _start(self, stream: _Stream) -> None:
+        stream.start()
+        stream.seen = stream.tried = self._wall()
+        self._watchers.append(threading.Thread(target=self._watch, args=[stream], daemon=True))
         self._watchers[-1].start()
 
-    def _watch(self, line: _Line) -> None:
+    def _watch(self, stream: _Stream) -> None:
         """On a thread of its own, because stopping a device that has gone can block."""
         while not self._closed.wait(_WATCH_S):
-            if line.lost and line.seen > line.tried:
-                line.lost = False
-                log.info("Found %s again.", line.device.name)
-            if self._wall() - max(line.seen, line.tried) > _GONE_S:
-                if not line.lost:
-                    log.warning("Lost %s. Going on without it until it is back.", line.device.name)
-                line.lost = True
-                line.device.stop()
+            if stream.lost and stream.seen > stream.tried:
+                stream.lost = False
+                log.info("Found %s again.", stream.device.name)
+            if self._wall() - max(stream.seen, stream.tried) > _GONE_S:
+                if not stream.lost:
+                    log.warning(
+                        "Lost %s. Going on without it until it is back.", stream.device.name
+                    )
+                stream.lost = True
+                stream.device.stop()
                 try:
-                    line.start()
+                    stream.start()
                 except AvatarError as error:
                     log.debug("%s", error)
-                line.tried = self._wall()
-        line.device.stop()
+                stream.tried = self._wall()
+        stream.device.stop()
 
     def _pull(self, count: int) -> Samples:
         assert self._speaker is not None
@@ -191,8 +178,8 @@ class SoundCard:
             agent, user = self._queues["output"], self._queues["input"]
             block = agent.read(count) + user.read(count)
             heard = agent.position / RATE - self.lead_s
-            self._clock = self._clock or DeviceClock(wall, heard)
-            self._clock.report(wall, heard)
+            self._clock = self._clock or Clock(self._wall, heard)
+            self._clock.report(heard)
             self._awake.set()
         if self._echo:
             self._echo.played(block)
@@ -201,13 +188,13 @@ class SoundCard:
     def _push(self, samples: Samples) -> None:
         assert self._microphone is not None
         self._microphone.seen = self._wall()
-        self._capture.push(samples, self.now() - self._microphone.device.latency_s, self.muted)
+        self._heard.push(samples, self.muted)
 
     def _skip_unplayed(self, wanted: int = 0) -> None:
         """With no speaker taking sound, the clock runs on and takes it instead."""
         if self._clock is None:
             return
-        due = self._clock.read(self._wall()) + self.lead_s
+        due = self._clock.now() + self.lead_s
         if self._speaker and self._wall() - self._speaker.seen < _STALL_S:
             return
         for queue in self._queues.values():

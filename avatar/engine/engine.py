@@ -11,13 +11,23 @@ from collections import deque
 
 from avatar.base.audio import check_rate
 from avatar.engine.motion.animator import Animator
-from avatar.engine.reactions.answers import Reaction
+from avatar.engine.reactions.answers import interpret
 from avatar.engine.reactions.reconciler import Note, Reconciler, Verdict
-from avatar.engine.reactions.wire import Decision, Delta, read_event
 from avatar.engine.speech.envelope import HOP_S
 from avatar.engine.speech.track import DEFAULT_LIPSYNC, LIPSYNCS, Track
 from avatar.errors import AvatarError
-from avatar.events import Busy, Direction, Event, Interruption, LiveEvent, Sound
+from avatar.events import (
+    Answer,
+    Busy,
+    Cue,
+    Decision,
+    Direction,
+    Event,
+    Flush,
+    Interruption,
+    Sound,
+    Transcript,
+)
 from avatar.pose import Pose
 from avatar.vocabulary import Vocabulary
 
@@ -37,38 +47,38 @@ class Engine:
     ) -> None:
         if lipsync not in LIPSYNCS:
             raise AvatarError(f"There is no lip-sync {lipsync!r}. Choose {' or '.join(LIPSYNCS)}.")
-        self.now = 0.0
+        self.now, self._vocabulary = 0.0, vocabulary
         self.tracks: dict[Direction, Track] = {
             "input": Track(),
             "output": Track(LIPSYNCS[lipsync]()),
         }
         self._reconciler = Reconciler(vocabulary)
         self._animator = Animator(vocabulary, seed, calm)
-        self._events: list[tuple[float, int, Delta | Decision]] = []
+        self._events: list[tuple[float, int, Transcript | Decision]] = []
         self._order = itertools.count()
         self._ticks = 0
         self._notes: deque[Note] = deque(maxlen=_MAX_NOTES)
 
-    def feed(self, happening: Event) -> None:
+    def feed(self, event: Event) -> None:
         """What has no time of its own happens at the last pose, so the next one shows it."""
-        match happening:
+        match event:
             case Sound():
-                check_rate(happening.rate)
-                self.tracks[happening.direction].add(happening)
-            case LiveEvent(payload, at):
-                if (event := read_event(payload)) is not None:
-                    entry = (max(self.now, at or 0.0), next(self._order), event)
-                    heapq.heappush(self._events, entry)
-                    self._deliver(self.now)
+                check_rate(event.rate)
+                self.tracks[event.direction].add(event)
+            case Transcript() | Decision():
+                entry = (max(self.now, event.at or 0.0), next(self._order), event)
+                heapq.heappush(self._events, entry)
+                self._deliver(self.now)
+            case Cue(choices):
+                reaction = interpret({q: Answer(c) for q, c in choices.items()}, self._vocabulary)
+                self._animator.react(self._animator.turns.floor or "output", reaction, self.now)
+            case Flush():
+                self.tracks["output"].flush()
             case Interruption():
                 self.tracks["output"].clear()
                 self._reconciler.interrupt(self.now)
             case Busy(busy):
                 self._animator.turns.busy = busy
-
-    def react(self, reaction: Reaction) -> None:
-        """Show a reaction at once, as the side that has the floor."""
-        self._animator.react(self._animator.turns.floor or "output", reaction, self.now)
 
     def pose(self, now: float) -> Pose:
         """The face at `now`. A time before the last pose's gives that pose again."""

@@ -21,9 +21,12 @@ from avatar.base.audio import Resampler, to_pcm16
 from avatar.base.pcm import PcmDecoder
 from avatar.events import Samples
 from avatar.face import Face
+from avatar.integrations.common import check_opaque, queue_speech
 from avatar.integrations.interim import InterimTranscripts
-from avatar.integrations.pacing import Pace, queue_speech
+from avatar.outputs import Frame
+from avatar.outputs.latest import LatestFrame
 from avatar.rigs import DEFAULT_CHARACTER
+from avatar.stage import AsyncStage
 
 _PIECE_S = 0.01
 # Sound under way is handed over a frame early and this much more, so that a late frame leaves no
@@ -37,6 +40,7 @@ class AvatarGenerator(VideoGenerator):
     def __init__(self, character: str | Path = DEFAULT_CHARACTER, **options: Any) -> None:
         defaults: dict[str, Any] = {"size": (512, 512), "rate": 24_000, "real_time": True}
         self.face = Face(character, **defaults | options)
+        check_opaque(self.face)
         self.options = AvatarOptions(*self.face.size, float(self.face.fps), self.face.rate, 1)
         self.words: TextOutput = _Words(self.face)
         self._interim = InterimTranscripts(self.face)
@@ -90,22 +94,30 @@ class AvatarGenerator(VideoGenerator):
 
     async def __aiter__(self) -> AsyncIterator[rtc.VideoFrame | rtc.AudioFrame | AudioSegmentEnd]:
         """Sound comes only within segments, since the runner counts it as the agent's speech."""
-        # The runner keeps the first picture until it has a viewer, and times the rest from then.
-        yield self._picture(self.face.next_time)
-        await asyncio.sleep(float(1 / self.face.fps))
-        async for now in Pace(self.face, longest_skip_s=_SPARE_S):
-            yield self._picture(now)
-            async with self._handing_over:
-                while self._held and self._held[0][0] <= now:
-                    yield self._held.popleft()[1]
+        latest = LatestFrame()
+        try:
+            # The runner keeps the first picture until it has a viewer, and times the rest from it.
+            latest.write(self.face.frame())
+            if picture := await latest.render(_picture):
+                yield picture
+            await asyncio.sleep(float(1 / self.face.fps))
+            stage = AsyncStage(self.face, longest_skip_s=_SPARE_S)
+            drawing = asyncio.create_task(latest.render(_picture))
+            async for frame in stage:
+                latest.write(frame)
+                async with self._handing_over:
+                    while self._held and self._held[0][0] <= max(frame.t, stage.clock.now()):
+                        yield self._held.popleft()[1]
+                await asyncio.wait([drawing], timeout=stage.wait_s(stage.clock.now()))
+                if drawing.done() and (picture := drawing.result()):
+                    drawing = asyncio.create_task(latest.render(_picture))
+                    yield picture
+        finally:
+            latest.close()
 
     async def _handed_over(self) -> None:
         async with self._handing_over:
             pass
-
-    def _picture(self, now: float) -> rtc.VideoFrame:
-        pixels = self.face.frame(now).borrow_pixels()
-        return rtc.VideoFrame(*self.face.size, rtc.VideoBufferType.RGBA, pixels.tobytes())
 
     def _flush(self) -> None:
         if self._resampler:
@@ -121,6 +133,11 @@ class AvatarGenerator(VideoGenerator):
             # A run of sound starts with the picture that is nearest to it.
             due = start + first / rate - (period + _SPARE_S if first or follows_on else period / 2)
             self._held.append((due, rtc.AudioFrame(piece.tobytes(), rate, 1, len(piece))))
+
+
+def _picture(frame: Frame) -> rtc.VideoFrame:
+    height, width, _ = (pixels := frame.borrow_pixels()).shape
+    return rtc.VideoFrame(width, height, rtc.VideoBufferType.RGBA, pixels.tobytes())
 
 
 class _Words(TextOutput):

@@ -39,12 +39,15 @@ from pipecat.processors.frame_processor import FrameDirection, FrameProcessor
 from pipecat.transports.base_output import BaseOutputTransport
 
 from avatar.base.pcm import PcmDecoder
-from avatar.events import Sound
-from avatar.face import CLOSING_S, Face
+from avatar.events import CLOSING_S, Sound
+from avatar.face import Face
+from avatar.integrations.common import check_opaque, queue_speech
 from avatar.integrations.interim import InterimTranscripts
-from avatar.integrations.pacing import Pace, queue_speech
+from avatar.outputs import Frame as FaceFrame
+from avatar.outputs.latest import LatestFrame
 from avatar.outputs.video import ColourConverter
 from avatar.rigs import DEFAULT_CHARACTER
+from avatar.stage import AsyncStage
 
 # A transport never makes up the time that a stall costs it, so a stream that never stops would
 # fall ever further behind. Each silence is cut after this long, which is enough for the transport
@@ -63,13 +66,15 @@ class AvatarProcessor(FrameProcessor):
         super().__init__()
         defaults: dict[str, Any] = {"size": (512, 512), "real_time": True}
         self.face = Face(character, **defaults | options)
+        check_opaque(self.face)
         self._held: deque[tuple[float, Frame]] = deque()
         self._releasing = asyncio.Lock()
-        self._pace = Pace(self.face)
+        self._stage = AsyncStage(self.face)
+        self._colours = ColourConverter("rgb24")
         self._shown = 0.0  # the time of the last picture
         self._played = 0.0  # the time up to which the transport has played the voice
         self._last_sound: OutputAudioRawFrame | None = None  # of the run that is still open
-        self._lasting: deque[tuple[float, Sound]] = deque()  # unheard and uninterruptible
+        self._uninterruptible: deque[tuple[float, Sound]] = deque()  # unheard and uninterruptible
         self._unworded_from: float | None = None  # the start of the sound since the last words
         self._words_at = 0.0
         self._silent_s = _KEPT_SILENCE_S
@@ -105,7 +110,7 @@ class AvatarProcessor(FrameProcessor):
             self._held.append((at, frame))
             await self._release()
         if isinstance(frame, StartFrame) and self._showing is None:
-            self._pace = Pace(self.face, _LONGEST_SKIP_S)
+            self._stage = AsyncStage(self.face, longest_skip_s=_LONGEST_SKIP_S)
             self.pipeline_worker.add_observer(self._listener)
             self._showing = self.create_task(self._show())
 
@@ -142,7 +147,7 @@ class AvatarProcessor(FrameProcessor):
         samples = PcmDecoder().decode(voice, frame.num_channels)
         start, follows_on = queue_speech(self.face, samples, frame.sample_rate)
         if not frame.interruptible:
-            self._lasting.append((start, Sound("output", samples, frame.sample_rate)))
+            self._uninterruptible.append((start, Sound("output", samples, frame.sample_rate)))
         if self._unworded_from is None and isinstance(frame, TTSAudioRawFrame):
             self._unworded_from = start
         last, self._last_sound = self._last_sound, frame
@@ -153,10 +158,10 @@ class AvatarProcessor(FrameProcessor):
         self.face.interrupt()
         self._unworded_from, self._words_at = None, 0.0
         self._held = deque((0.0, kept) for _, kept in self._held if not kept.interruptible)
-        lasting, self._lasting = self._lasting, deque()
-        at = min(lasting[0][0], self._shown) if lasting else 0.0
-        for _, sound in lasting:
-            self._lasting.append((at, sound))
+        kept_sound, self._uninterruptible = self._uninterruptible, deque()
+        at = min(kept_sound[0][0], self._shown) if kept_sound else 0.0
+        for _, sound in kept_sound:
+            self._uninterruptible.append((at, sound))
             self.face.feed(replace(sound, at=at))
             at += sound.seconds
 
@@ -172,18 +177,32 @@ class AvatarProcessor(FrameProcessor):
     def _follow_transport(self, seconds: float, played_ns: int) -> None:
         self._played += seconds
         since = (self.get_clock().get_time() - played_ns) / 1e9
-        self._pace.follow(self._played + since + _SLACK_S)
+        self._stage.clock.hold(self._played + since + _SLACK_S)
 
     async def _show(self) -> None:
-        colours = ColourConverter("rgb24")
-        async for now in self._pace:
-            frame = self.face.frame(now)
-            self._shown = frame.t
-            while self._lasting and self._lasting[0][0] + self._lasting[0][1].seconds < frame.t:
-                self._lasting.popleft()
-            picture = colours.convert(frame.borrow_pixels()).to_ndarray().tobytes()
-            await self.push_frame(OutputImageRawFrame(picture, self.face.size, "RGB"))
-            await self._release()
+        latest = LatestFrame()
+        drawing = self.create_task(self._draw(latest))
+        try:
+            async for frame in self._stage:
+                self._shown = frame.t
+                while (
+                    self._uninterruptible
+                    and self._uninterruptible[0][0] + self._uninterruptible[0][1].seconds < frame.t
+                ):
+                    self._uninterruptible.popleft()
+                latest.write(frame)
+                await self._release()
+        finally:
+            latest.close()
+            await self.cancel_task(drawing)
+
+    async def _draw(self, latest: LatestFrame) -> None:
+        while picture := await latest.render(self._picture):
+            await self.push_frame(picture)
+
+    def _picture(self, frame: FaceFrame) -> OutputImageRawFrame:
+        rgb = self._colours.convert(frame.borrow_pixels())
+        return OutputImageRawFrame(rgb.to_ndarray().tobytes(), (rgb.width, rgb.height), "RGB")
 
     async def _release(self) -> None:
         async with self._releasing:

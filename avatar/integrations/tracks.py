@@ -8,11 +8,12 @@ from aiortc import RTCPeerConnection
 
 from avatar.errors import AvatarError
 from avatar.face import Face
-from avatar.integrations.pacing import Pace
+from avatar.integrations.common import check_opaque
 from avatar.outputs import Frame
 from avatar.rtc.peer import prefer_codecs
 from avatar.rtc.video import VideoTrack
 from avatar.rtc.voice import VoiceTrack
+from avatar.stage import AsyncStage, Events
 
 log = logging.getLogger(__name__)
 
@@ -24,20 +25,28 @@ def check_face(face: Face) -> None:
         raise AvatarError(f"WebRTC cannot carry {face.rate} Hz. Give the face rate=48000.")
     if face.size[0] % 2 or face.size[1] % 2:
         raise AvatarError("WebRTC needs an even width and height. Use a size like 512x512.")
+    check_opaque(face)
 
 
 class FaceTracks:
     """`video` and `audio`, in step. The face's time starts when the video is first read.
 
-    `step` makes the frame that is due at a time. Give your own to feed the face just before.
+    `stage.source` may be set at any time, and they end when it does. `on_frame` sees each frame
+    before it is sent, and returns the one to send.
     """
 
-    def __init__(self, face: Face, step: Callable[[float], Frame] | None = None) -> None:
+    def __init__(
+        self,
+        face: Face,
+        source: Events | None = None,
+        on_frame: Callable[[Frame], Frame] = lambda frame: frame,
+    ) -> None:
         check_face(face)
         self.video = VideoTrack(face.fps, self._start)
         self.audio = VoiceTrack(face.rate, "audio")  # a third of the CPU time of "voip"
-        self.now = (pace := Pace(face)).now
-        self._pace, self._step = pace, step or face.frame
+        self.stage, self._on_frame = AsyncStage(face, source), on_frame
+        self.now = self.stage.clock.now
+        self.error: Exception | None = None  # what stopped them
         self._running: asyncio.Task[None] | None = None
         self.video.on("ended", self.stop)
 
@@ -63,10 +72,11 @@ class FaceTracks:
 
     async def _run(self) -> None:
         try:
-            async for now in self._pace:
-                frame = self._step(now)
+            async for due in self.stage:
+                frame = self._on_frame(due)
                 self.audio.push(frame.audio)
-                self.video.offer(frame)
-        except Exception:
-            log.exception("The face's tracks stopped.")
-            self.stop()
+                self.video.frames.write(frame)
+        except Exception as error:
+            self.error = error
+            log.warning("The call stopped. %s", error, exc_info=not isinstance(error, AvatarError))
+        self.stop()

@@ -1,6 +1,5 @@
 """Video for one viewer, as H.264 tuned for a drawn face: a sixth of the cost of aiortc's own."""
 
-import asyncio
 from collections.abc import Callable
 from fractions import Fraction
 from typing import Any
@@ -10,6 +9,7 @@ from aiortc import MediaStreamError, MediaStreamTrack, RTCRtpSender
 from av.video.frame import PictureType
 
 from avatar.outputs import Frame
+from avatar.outputs.latest import LatestFrame
 from avatar.outputs.video import ColourConverter, tag_colours
 from avatar.rigs import Pixels
 from avatar.rtc.internals import take_h264_feedback
@@ -69,7 +69,7 @@ class H264:
 
 
 class VideoTrack(MediaStreamTrack):
-    """It keeps only the newest frame, and draws it when asked: a slow reader costs nothing."""
+    """Sends the newest of the `frames` that are written, drawn and encoded off the event loop."""
 
     kind = "video"
 
@@ -77,24 +77,20 @@ class VideoTrack(MediaStreamTrack):
         super().__init__()
         self.sender: RTCRtpSender | None = None
         self._start, self._fps, self._h264 = start, fps, H264(fps)
-        self._newest: Frame | None = None
-        self._offered = asyncio.Event()
-
-    def offer(self, frame: Frame | None) -> None:
-        self._newest = frame
-        self._offered.set()
+        self.frames = LatestFrame()
 
     def stop(self) -> None:
-        self.offer(None)
+        self.frames.close()
         super().stop()
 
     async def recv(self) -> "av.VideoFrame | av.Packet[Any]":
         if self.readyState == "live":
             self._start()
-            await self._offered.wait()
-        if (frame := self._newest) is None:
+        if (picture := await self.frames.render(self._picture)) is None:
             raise MediaStreamError
-        self._offered.clear()
+        return picture
+
+    def _picture(self, frame: Frame) -> "av.VideoFrame | av.Packet[Any]":
         if self.sender and (feedback := take_h264_feedback(self.sender)):
             return self._h264.encode(frame.borrow_pixels(), frame.index, **feedback)
         picture = av.VideoFrame.from_numpy_buffer(frame.pixels, format="rgba")

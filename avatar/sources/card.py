@@ -5,16 +5,17 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from typing import Self
 
+from avatar.agents.inbox import Inbox
+from avatar.devices.base import RATE
 from avatar.devices.card import SoundCard
-from avatar.events import Event, Sound
+from avatar.events import CLOSING_S, Event, Sound
+from avatar.realtime.capture import Capture
 from avatar.sources import RealTimeSource, Source
-
-CLOSING_S = 0.3  # after the last sound, for the mouth to shut and the speakers to empty
+from avatar.vocabulary import Vocabulary
 
 _STEP_S = 0.02
 _AHEAD_S = 3.0  # sound plays on while the main thread is held up, as by dragging the window
-# How far ahead of the clock the user's own voice is kept: least, at first, most.
-_VOICE_LEAD_S = (0.02, 0.07, 0.16)
+_VOICE_LEAD_S, _VOICE_TOLERANCE_S = 0.07, 0.05  # the user's own voice, ahead of the clock
 
 
 class CardSource(RealTimeSource):
@@ -66,12 +67,27 @@ class Playback(CardSource):
     def _read(self, until: float) -> None:
         """In steps, so that what carries no time of its own still reaches the face when due."""
         while self._read_to < until:
-            for happening in self._source.take(self._read_to + _STEP_S):
-                placed = self.card.play(happening) if isinstance(happening, Sound) else happening
-                self._waiting.append((self._read_to, placed))
+            for event in self._source.take(self._read_to + _STEP_S):
+                if isinstance(event, Sound):
+                    self.card.play(event)
+                self._waiting.append((self._read_to, event))
             self._read_to += _STEP_S
         if self._source.ended_at is not None:
             self.ended_at = self._source.ended_at + CLOSING_S
+
+
+class InboxSource(CardSource):
+    """Whatever other threads give its `inbox`, and the microphone."""
+
+    def __init__(self, card: SoundCard, vocabulary: Vocabulary | None = None) -> None:
+        super().__init__(card)
+        self.inbox = Inbox(card.now, card, vocabulary)
+
+    def take(self, until: float) -> list[Event]:
+        if len(heard := self.card.listen()):
+            self.inbox.hear(heard, RATE)
+        self.ended_at = self.inbox.ended_at
+        return self.inbox.take()
 
 
 class OwnVoice(CardSource):
@@ -80,15 +96,9 @@ class OwnVoice(CardSource):
     def __init__(self, card: SoundCard, duration: float | None = None) -> None:
         super().__init__(card)
         self.duration = self.ended_at = duration
-        self._end = 0.0
+        self._capture = Capture(_VOICE_TOLERANCE_S)
 
     def take(self, until: float) -> Iterator[Sound]:
-        least, first, most = _VOICE_LEAD_S
-        sounds, now = self.card.listen(), self.card.now()
-        length = sum(sound.seconds for sound in sounds)
-        # After a slow frame several blocks come at once, so it is their end that is judged.
-        if sounds and not least < self._end + length - now < most:
-            self._end = max(0.0, now + first - length)
-        for sound in sounds:
-            yield Sound("output", sound.samples, sound.rate, self._end)
-            self._end += sound.seconds
+        heard = Sound("output", self.card.listen(), RATE)
+        if sound := self._capture.place(heard, self.card.now() + _VOICE_LEAD_S):
+            yield sound

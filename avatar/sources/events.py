@@ -7,18 +7,16 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
-from avatar.base.textfiles import read_text
-from avatar.engine.reactions.wire import (
+from avatar.agents.gpt_live.wire import (
     DELTA_TYPES,
-    Decision,
-    Delta,
     count_answers,
     is_trigger_result,
     number,
     read_event,
 )
+from avatar.base.textfiles import read_text
 from avatar.errors import AvatarError
-from avatar.events import Direction, LiveEvent
+from avatar.events import Decision, Direction, Message, Transcript
 from avatar.vocabulary import QUESTIONS, Vocabulary
 
 MAX_FILE_MB = 250
@@ -26,59 +24,59 @@ MAX_LINE = 1_000_000
 _ANSWER = '{"type": "choice", "name": ..., "choice": ...}'
 
 
-def read_events(path: Path, vocabulary: Vocabulary | None = None) -> Iterator[LiveEvent]:
+def read_events(path: Path, vocabulary: Vocabulary | None = None) -> Iterator[Message]:
     """The events by time. Every line is checked now, so that a render never fails half-way.
 
     Given a vocabulary, a notice names the first decision that would be ignored.
     """
-    timed, proofreader = [], vocabulary and _Proofreader(vocabulary)
+    timed, validator = [], vocabulary and _Validator(vocabulary)
     for place, line in enumerate(read_text(path, MAX_FILE_MB).split("\n"), 1):
         if line.strip():
             at, event = _parse(line, f"{path}, line {place}")
             # Parsed events take ten times the memory of their text, so each is parsed again.
             timed.append((at, line))
-            if proofreader:
-                proofreader.read(event, place)
-    if proofreader and (slip := proofreader.first_slip()):
-        logging.getLogger(__name__).warning("%s, line %d: %s, so it is ignored.", path, *slip)
+            if validator:
+                validator.read(event, place)
+    if validator and (mistake := validator.first_mistake()):
+        logging.getLogger(__name__).warning("%s, line %d: %s, so it is ignored.", path, *mistake)
     timed.sort(key=itemgetter(0))
     return (_event(json.loads(line), at) for at, line in timed)
 
 
-def _event(payload: dict[str, Any], at: float) -> LiveEvent:
+def _event(payload: dict[str, Any], at: float) -> Message:
     # Live, untimed words wait for the sound that is queued. From a file, that is just what is read.
     if payload["type"] == DELTA_TYPES["output"] and payload.get("start_ms") is None:
         payload["start_ms"] = payload["at_ms"]
-    return LiveEvent(payload, at)
+    return read_event(payload, at)
 
 
-class _Proofreader:
-    """The face passes over what it cannot use, which would hide a slip in a typed file."""
+class _Validator:
+    """The face passes over what it cannot use, which would hide a mistake in a typed file."""
 
     def __init__(self, vocabulary: Vocabulary) -> None:
         self._vocabulary = vocabulary
         self._deltas: set[tuple[Direction, str | None]] = set()
         self._sources: dict[tuple[Direction, str], int] = {}
-        self._slip: tuple[int, str] | None = None
+        self._mistake: tuple[int, str] | None = None
 
     def read(self, payload: dict[str, Any], place: int) -> None:
         match read_event(payload):
-            case Delta(direction, name):
+            case Transcript(direction, _, name):
                 self._deltas.add((direction, name))
             case Decision(direction, source, _) as decision:
                 self._sources.setdefault((direction, source), place)
-                if self._slip is None and (unknown := self._unknown(payload, decision)):
-                    self._slip = place, unknown
-            case None if self._slip is None and is_trigger_result(payload):
-                self._slip = place, "this decision lacks a transcript's source, or its answers"
+                if self._mistake is None and (unknown := self._unknown(payload, decision)):
+                    self._mistake = place, unknown
+            case _ if self._mistake is None and is_trigger_result(payload):
+                self._mistake = place, "this decision lacks a transcript's source, or its answers"
 
-    def first_slip(self) -> tuple[int, str] | None:
+    def first_mistake(self) -> tuple[int, str] | None:
         orphans = [
             (place, f"this decision is about {source!r}, which is no {direction} delta's event_id")
             for (direction, source), place in self._sources.items()
             if (direction, source) not in self._deltas
         ]
-        return min(filter(None, [self._slip, *orphans]), default=None)
+        return min(filter(None, [self._mistake, *orphans]), default=None)
 
     def _unknown(self, payload: dict[str, Any], decision: Decision) -> str | None:
         for question, answer in decision.answers.items():

@@ -14,11 +14,11 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ValidationError
 
+from avatar.agents.gpt_live.wire import number, read_event, write_event
 from avatar.base.audio import SoundQueue, to_pcm16
 from avatar.base.textfiles import explain, read_text
-from avatar.engine.reactions.wire import number
 from avatar.errors import AvatarError
-from avatar.events import DIRECTIONS, Busy, Event, LiveEvent, Sound
+from avatar.events import DIRECTIONS, Direction, Event, Interruption, Message, Sound, Transcript
 from avatar.sources import Source
 from avatar.sources.media import Media
 from avatar.sources.script import Script
@@ -30,7 +30,6 @@ MAX_HOURS = 24  # a WAV file holds 4 GB
 
 _MANIFEST, _EVENTS = "recording.json", "events.jsonl"
 _FILES = (_MANIFEST, _EVENTS, "input.wav", "output.wav")
-_BUSY = "avatar.busy"
 _BEHIND_S = 0.3  # sound is stored once no more can come for its place
 _STEP_S = 0.1
 
@@ -48,26 +47,19 @@ class Recorder:
         self._sound = {direction: SoundQueue(RATE) for direction in DIRECTIONS}
         self._files = ExitStack()
         self._stored_to = self._now = 0.0
+        self._unheard: list[Transcript] = []
         self._empty = True
         self._fault: AvatarError | None = None
         with suppress(OSError):  # made now for the outputs that go in it; opening reports a fault
             folder.mkdir(parents=True, exist_ok=True)
 
-    def write(self, happenings: Iterable[Event], now: float) -> None:
+    def write(self, events: Iterable[Event], now: float) -> None:
         if self._fault:
             return
-        self._now, lines = now, []
-        for happening in happenings:
-            match happening:
-                case Sound(direction, samples, rate, at):
-                    self._empty = False
-                    self._sound[direction].add(samples, rate, now if at is None else at)
-                case LiveEvent(payload):
-                    lines.append({**payload, "at_ms": round(now * 1000)})
-                case Busy(busy):
-                    lines.append({"type": _BUSY, "busy": busy, "at_ms": round(now * 1000)})
+        self._now, at = now, {"at_ms": round(now * 1000)}
         try:
-            self._events.writelines(json.dumps(line) + "\n" for line in lines)
+            lines = filter(None, map(write_event, self._sort(events, now)))
+            self._events.writelines(json.dumps({**line, **at}) + "\n" for line in lines)
             self._events.flush()
             if now > MAX_HOURS * 3600:
                 self._stop(f"it has reached the limit of {MAX_HOURS} hours")
@@ -109,18 +101,37 @@ class Recorder:
         if self._fault and not failure:
             raise self._fault
 
+    def _sort(self, events: Iterable[Event], now: float) -> Iterator[Message]:
+        """Queue the sound, and give what is due for the events file."""
+        for event in events:
+            match event:
+                case Sound(direction, samples, rate, at):
+                    self._empty = False
+                    self._sound[direction].add(samples, rate, now if at is None else at)
+                case Transcript("output", decisions="own"):  # an interruption may yet drop it
+                    self._unheard.append(event)
+                case Interruption():
+                    self._store(now, ["output"])
+                    self._sound["output"].clear()
+                    self._unheard.clear()
+                case _:
+                    yield event
+        while self._unheard and (self._unheard[0].start or 0.0) <= now:
+            yield self._unheard.pop(0)
+
     def _open_wave(self, path: Path) -> wave.Wave_write:
         file = self._files.enter_context(path.open("wb"))
         writer = self._files.enter_context(wave.Wave_write(file))
         writer.setparams((1, 2, RATE, 0, "NONE", ""))
         return writer
 
-    def _store(self, until: float) -> None:
+    def _store(self, until: float, sides: Iterable[Direction] = DIRECTIONS) -> None:
         """`writeframes` writes the sound and then corrects the header, so the header never lies."""
-        for side, queue in self._sound.items():
+        for side in sides:
+            queue = self._sound[side]
             count = max(0, round(until * RATE) - queue.position)
             self._waves[side].writeframes(to_pcm16(queue.read(count)).tobytes())
-        self._stored_to = until
+        self._stored_to = self._sound["input"].position / RATE
 
     def _stop(self, cause: str) -> None:
         if not self._fault:
@@ -133,7 +144,7 @@ class Recorder:
 class Recording(Source):
     """A recording played back. `decider` is the one that the call used."""
 
-    def __init__(self, folder: Path, events: Iterable[Iterable[LiveEvent]] = ()) -> None:
+    def __init__(self, folder: Path, events: Iterable[Iterable[Message]] = ()) -> None:
         manifest = folder / _MANIFEST
         if not manifest.is_file():
             raise AvatarError(
@@ -151,16 +162,11 @@ class Recording(Source):
         self.duration = tracks[-1].duration
 
     def take(self, until: float) -> Iterator[Event]:
-        for happening in self._script.take(until):
-            match happening:
-                case LiveEvent({"type": kind, "busy": bool(busy)}) if kind == _BUSY:
-                    yield Busy(busy)
-                case _:
-                    yield happening
+        yield from self._script.take(until)
         self.ended_at = self._script.ended_at
 
 
-def _events(path: Path) -> Iterator[LiveEvent]:
+def _events(path: Path) -> Iterator[Message]:
     """Read as they are due, since they are in order. A kill may have cut the last one short."""
     try:
         with path.open(encoding="utf-8-sig", errors="replace") as file:
@@ -169,7 +175,7 @@ def _events(path: Path) -> Iterator[LiveEvent]:
                 with suppress(ValueError, RecursionError):
                     event = json.loads(line)
                 if isinstance(event, dict) and (at_ms := number(event.get("at_ms"))) is not None:
-                    yield LiveEvent(event, at_ms / 1000)
+                    yield read_event(event, at_ms / 1000, live=True)
                 elif line.strip():
                     log.warning("Skipped line %d of %s: it is cut or damaged.", line_number, path)
     except OSError as error:

@@ -4,7 +4,7 @@ import heapq
 import logging
 from collections.abc import Iterable, Iterator
 
-from avatar.events import LiveEvent, Sound
+from avatar.events import Event, Message, Sound
 from avatar.sources import Source
 
 
@@ -14,7 +14,7 @@ class Script(Source):
     def __init__(
         self,
         tracks: Iterable[Iterable[Sound]],
-        events: Iterable[Iterable[LiveEvent]] = (),
+        events: Iterable[Iterable[Message]] = (),
         duration: float | None = None,
     ) -> None:
         self.duration = duration
@@ -30,7 +30,7 @@ class Script(Source):
                 duration,
             )
 
-    def take(self, until: float) -> Iterator[Sound | LiveEvent]:
+    def take(self, until: float) -> Iterator[Event]:
         while (sound := self._sound) is not None and _start(sound) < until:
             self._sound_end = max(self._sound_end, _start(sound) + sound.seconds)
             self._sound = next(self._sounds, None)
@@ -42,5 +42,5 @@ class Script(Source):
             yield event
 
 
-def _start(happening: Sound | LiveEvent) -> float:
-    return happening.at or 0.0
+def _start(event: Event) -> float:
+    return event.at or 0.0

@@ -11,8 +11,8 @@ import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from avatar.agents.gpt_live.wire import number
 from avatar.base.sentences import PAUSE_S
-from avatar.engine.reactions.wire import number
 from avatar.errors import AvatarError
 
 MAX_CUES = 200_000

@@ -8,9 +8,8 @@ from pathlib import Path
 from avatar.base.alignment import speech_spans, spread
 from avatar.base.sentences import PAUSE_S, ends_sentence
 from avatar.base.textfiles import read_text
-from avatar.engine.reactions.wire import delta_event
 from avatar.errors import AvatarError
-from avatar.events import LiveEvent, Sound
+from avatar.events import Sound, Transcript
 from avatar.sources.subtitles import Cue, read_cues
 
 MAX_MB = 20
@@ -19,7 +18,7 @@ _SENTENCE_WORDS = 24
 _SCRIPT_SUFFIXES = (".txt", ".text", ".md")
 
 
-def read_transcript(path: Path, speech: Iterable[Sound] = ()) -> Iterator[LiveEvent]:
+def read_transcript(path: Path, speech: Iterable[Sound] = ()) -> Iterator[Transcript]:
     """An event for each word. `speech` is read only for a plain script, which has no times.
 
     The whole file is checked now, so that a render never fails half-way.
@@ -58,14 +57,15 @@ def _cue_words(cues: list[Cue]) -> Iterator[Cue]:
             yield Cue(words[place], *span, cue.starts_phrase and not place)
 
 
-def _events(words: list[Cue]) -> Iterator[LiveEvent]:
+def _events(words: list[Cue]) -> Iterator[Transcript]:
     """Each carries the rest of its sentence, for the deciders."""
     ids = itertools.count()
     for sentence in _sentences(words):
         said = [f" {word.text}" for word in sentence]
         for index, word in enumerate(sentence):
-            delta = delta_event("output", f"word_{next(ids)}", said[index], word.start, word.end)
-            yield LiveEvent(delta | {"upcoming": "".join(said[index + 1 :])}, word.start)
+            name, rest = f"word_{next(ids)}", "".join(said[index + 1 :])
+            start, end = round(word.start, 3), round(word.end, 3)
+            yield Transcript("output", said[index], name, start, end, upcoming=rest, at=word.start)
 
 
 def _sentences(words: list[Cue]) -> Iterator[list[Cue]]:

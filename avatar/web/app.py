@@ -11,11 +11,12 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 from pydantic import BaseModel, Field
 
+from avatar.agents.channel import Agent
 from avatar.errors import AvatarError
 from avatar.resources import asset
 from avatar.rigs import DEFAULT_CHARACTER
 from avatar.web.access import Access
-from avatar.web.call import Agent, WebCall
+from avatar.web.call import WebCall
 from avatar.web.characters import Cast
 
 log = logging.getLogger(__name__)
@@ -153,7 +154,7 @@ class CallHandler:
         with face:
             if self._stopped:
                 raise AvatarError(_STOPPED)
-            visit = WebCall(face, self._agent, self._cast.decider, tell)
+            visit = WebCall(face, self._agent, tell)
             self._visits.add(visit)
             limit = asyncio.get_running_loop().call_later(
                 60 * self._max_minutes, visit.end, "The call reached its time limit."

@@ -10,18 +10,17 @@ from typing import TYPE_CHECKING, Any
 
 from aiortc import RTCRtpReceiver, RTCSessionDescription
 
+from avatar.agents.channel import Agent as AnyAgent
+from avatar.agents.channel import Channel
 from avatar.agents.gpt_live.call import Call
 from avatar.agents.gpt_live.settings import Settings
-from avatar.deciders import DeciderName
 from avatar.engine.reactions.reconciler import Words
 from avatar.errors import AvatarError
-from avatar.events import LOOKAHEAD_S
 from avatar.face import Face
 from avatar.integrations.tracks import FaceTracks
 from avatar.outputs import Frame
 from avatar.rtc.peer import Peer
 from avatar.rtc.voice import OPUS_RATE, receive_voice
-from avatar.sources import Source
 from avatar.sources.demo import demo
 
 if TYPE_CHECKING:
@@ -30,7 +29,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 CONNECT_S = 15.0
-_CLOSING_S = 1.0  # after the demo's last sound, for it to reach the visitor
+_IN_TRANSIT_S = 1.0  # after the last sound, for it to reach the visitor
 _FAILED = "The call could not go on. The server's log says why."
 
 # The browser's checks tell us its address. So we never send to one that a visitor merely names.
@@ -39,10 +38,17 @@ _CANDIDATES = re.compile(r"^a=(candidate:|end-of-candidates).*\n?", re.MULTILINE
 
 @dataclass(frozen=True)
 class Agent:
-    """Who visitors talk to. `client` holds the key, and is shared by all calls."""
+    """GPT-Live as the agent. `client` holds the key, and is shared by all calls."""
 
     client: "AsyncOpenAI"
     settings: Settings = field(default_factory=lambda: Settings(transport="websocket"))
+
+    async def __call__(self, channel: Channel) -> None:
+        call = Call(self.settings, client=self.client, channel=channel)
+        try:
+            await call.run()
+        finally:
+            log.info("A call ended after %s.", call.usage)
 
 
 class WebCall:
@@ -51,13 +57,12 @@ class WebCall:
     def __init__(
         self,
         face: Face,
-        agent: Agent | None,
-        decider: DeciderName,
+        agent: AnyAgent | None,
         tell: Callable[[dict[str, Any]], None],
     ) -> None:
-        self._face, self._agent, self._decider, self._tell = face, agent, decider, tell
-        self._tracks = FaceTracks(face, self._step)
-        self._talk: Call | Source | None = None
+        self._face, self._agent, self._tell = face, agent, tell
+        self._tracks = FaceTracks(face, on_frame=self._on_frame)
+        self._channel = Channel(self._tracks.now, None, face.vocabulary, face.decider)
         self._status: str | None = None
         self._farewell: asyncio.Future[dict[str, Any]] = asyncio.Future()
 
@@ -77,7 +82,7 @@ class WebCall:
             elif peer.connectionState in ("failed", "closed"):
                 self.end("The connection was lost.", failed=True)
 
-        self._tracks.video.on("ended", lambda: self.end(_FAILED, failed=True))
+        self._tracks.video.on("ended", self._on_ended)
         async with AsyncExitStack() as stack:
             stack.push_async_callback(peer.close)
             microphone = peer.add_voice(self._tracks.audio).receiver
@@ -93,36 +98,23 @@ class WebCall:
             await asyncio.wait([waiting, self._farewell], return_when=asyncio.FIRST_COMPLETED)
             if not self._farewell.done():
                 patience.cancel()
-                self._talk = await self._open(stack)
+                if self._agent:
+                    await stack.enter_async_context(self._channel.running(self._agent))
+                self._tracks.stage.source = self._channel if self._agent else demo()
                 stack.callback(asyncio.create_task(self._listen(microphone)).cancel)
             stack.callback(self._tracks.stop)
             self._tell(await self._farewell)
 
-    async def _open(self, stack: AsyncExitStack) -> Call | Source:
-        if self._agent is None:
-            return stack.enter_context(demo())
-        call = Call(
-            self._agent.settings,
-            client=self._agent.client,
-            decider=self._decider,
-            vocabulary=self._face.vocabulary,
-            clock=self._tracks.now,
-            lead_s=float(1 / self._face.fps),
-        )
-        stack.callback(lambda: log.info("A call ended after %s.", call.usage))
-        return await stack.enter_async_context(call)
-
     async def _listen(self, microphone: RTCRtpReceiver) -> None:
         if microphone.track:
             async for samples, _ in receive_voice(microphone):
-                if isinstance(self._talk, Call):
-                    self._talk.hear(samples, OPUS_RATE)
-                    self._face.hear(samples, OPUS_RATE)
+                if self._agent:
+                    self._channel.hear(samples, OPUS_RATE)
 
-    def _step(self, now: float) -> Frame:
-        if self._talk:
-            self._follow(self._talk, now)
-        frame = self._face.frame(now)
+    def _on_frame(self, frame: Frame) -> Frame:
+        if self._tracks.stage.source and self._channel.status != self._status:
+            self._status = self._channel.status
+            self._tell({"type": "status", "text": self._status})
         for note in frame.notes:
             if isinstance(note, Words):
                 self._tell({"type": "words", "direction": note.direction, "text": note.text})
@@ -130,24 +122,11 @@ class WebCall:
             return replace(frame, audio=(frame.audio + frame.user_audio).clip(-1, 1))
         return frame
 
-    def _follow(self, talk: Call | Source, now: float) -> None:
-        try:
-            for happening in talk.take(now + float(1 / self._face.fps) + LOOKAHEAD_S):
-                self._face.feed(happening)
-        except AvatarError as error:
-            # What Live says about the owner's key or bill is not for visitors.
-            if not self._farewell.done():
-                log.warning("%s", error)
+    def _on_ended(self) -> None:
+        if self._tracks.stage.ended:
+            asyncio.get_running_loop().call_later(_IN_TRANSIT_S, self.end)
+        else:  # what an agent says about its owner's key or bill is not for visitors
             self.end(_FAILED, failed=True)
-        if isinstance(talk, Call):
-            status, over = talk.status, talk.ended and not talk.error
-        else:
-            status, over = "", talk.ended_at is not None and now > talk.ended_at + _CLOSING_S
-        if over:
-            self.end()
-        elif status != self._status:
-            self._status = status
-            self._tell({"type": "status", "text": status})
 
 
 async def _answer(peer: Peer, offer: str) -> str:

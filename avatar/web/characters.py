@@ -9,8 +9,6 @@ from typing import Any
 from PIL import Image
 
 from avatar.agents.gpt_live.settings import RATE
-from avatar.deciders import DeciderName
-from avatar.errors import AvatarError
 from avatar.face import Face
 from avatar.integrations.tracks import check_face
 
@@ -20,20 +18,18 @@ class Cast:
 
     def __init__(self, characters: list[str | Path], options: Mapping[str, Any]) -> None:
         self._characters = characters
-        self.decider: DeciderName = options.get("decider") or "live"
-        self._options = {"rate": RATE, "real_time": True, **options, "decider": self.decider}
+        self._options = {"rate": RATE, "real_time": True, **options}
         self.cards = [self._card(index) for index in range(len(characters))]
 
     def face(self, index: int) -> Face:
-        return Face(self._characters[index], **self._options)
+        face = Face(self._characters[index], **self._options)
+        check_face(face)  # draws it once, which an event loop should not wait for
+        return face
 
     def _card(self, index: int) -> dict[str, object]:
         with self.face(index) as face:
-            check_face(face)
             pixels = face.frame().pixels
-        red, green, blue, alpha = pixels[0, 0]
-        if alpha < 255:
-            raise AvatarError("WebRTC video cannot be transparent. Use a solid background.")
+        red, green, blue, _ = pixels[0, 0]
         picture = io.BytesIO()
         Image.fromarray(pixels).convert("RGB").save(picture, "WEBP", quality=88)
         path = Path(self._characters[index]).absolute()

@@ -20,14 +20,14 @@ def round_with(events, **settings):
     engine, shown = engine_with(**settings), []
     for index in range(30):
         fed = {0: [Sound("output", speech(1), RATE)], 10: events}.get(index, [])
-        for happening in fed:
-            engine.feed(happening)
+        for event in fed:
+            engine.feed(event)
         shown.append(Shown(fed, engine.pose(index / 30), None, index, index, index))
     return shown
 
 
 def change(events, **settings):
-    rig, source_id = load_rig("maya", Framing((360, 360))), events[0].payload["event_id"]
+    rig, source_id = load_rig("maya", Framing((360, 360))), events[0].id
     frame = first_changed(round_with(events, **settings), source_id, engine_with(), rig)
     return frame and frame.done
 

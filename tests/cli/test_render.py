@@ -99,7 +99,7 @@ def test_stereo_is_the_same_as_mono(tmp_path):
 
 
 def event_lines(*events):
-    return [json.dumps({"at_ms": event.at * 1000, **event.payload}) for event in events]
+    return [json.dumps({"at_ms": event.at * 1000, **event.raw}) for event in events]
 
 
 def test_events_as_people_save_them_give_the_same_curves(tmp_path):
@@ -153,7 +153,7 @@ def test_a_slip_in_a_decision_gets_a_notice(clip, tmp_path, caplog, right, typed
 
 def test_the_agents_untimed_words_are_heard_when_they_arrive(clip, tmp_path):
     delta, decision = cue("output", 0.3, "happy", gesture="nod")
-    del delta.payload["start_ms"], delta.payload["end_ms"]
+    del delta.raw["start_ms"], delta.raw["end_ms"]
     (tmp_path / "events").write_text("\n".join(event_lines(delta, decision)))
     render(clip, "--events", tmp_path / "events", "-o", tmp_path / "a.jsonl")
     assert next(row["t"] for row in read_curves(tmp_path / "a.jsonl") if row["gesture"]) == 0.3

@@ -4,8 +4,7 @@ import itertools
 import time
 
 from avatar.deciders import open_decider
-from avatar.engine.reactions.wire import Decision, delta_event, read_event
-from avatar.events import LiveEvent
+from avatar.events import Decision, Transcript
 from avatar.vocabulary import Vocabulary
 
 WORD_S = 0.3
@@ -21,7 +20,7 @@ def deltas(text, direction="input", start=0.0):
     for index, word in enumerate(text.split()):
         at = start + index * WORD_S
         events.append(
-            LiveEvent(delta_event(direction, f"d{next(_ids)}", f" {word}", at, at + WORD_S), at)
+            Transcript(direction, f" {word}", f"d{next(_ids)}", at, at + WORD_S, "expected", at=at)
         )
     return events
 
@@ -31,8 +30,7 @@ def route(through, events):
 
 
 def decisions(events):
-    read = (read_event(event.payload) for event in events)
-    return [decision for decision in read if isinstance(decision, Decision)]
+    return [event for event in events if isinstance(event, Decision)]
 
 
 def faces(events):
@@ -51,5 +49,5 @@ def wait_until(condition):
 def collect(through, enough):
     """Poll as a frame loop does, until `enough(results)`."""
     results = []
-    wait_until(lambda: results.extend(through.ready()) or enough(results))
+    wait_until(lambda: results.extend(through.ready(0)) or enough(results))
     return results

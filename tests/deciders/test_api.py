@@ -1,5 +1,6 @@
 import json
 import threading
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -8,7 +9,6 @@ from pydantic import TypeAdapter
 
 from avatar.deciders.api import MAX_IN_FLIGHT
 from avatar.errors import AvatarError
-from avatar.events import LiveEvent
 from tests.conversation import cue
 from tests.deciders.talk import collect, decider, decisions, deltas, faces, route, wait_until
 
@@ -60,7 +60,7 @@ def test_requests_have_the_sdks_shape_and_answers_name_their_delta(server):
     _, from_live = cue("input", 0, "sad")
     results = route(decider("api"), [*words, from_live])
     assert faces(results) == ["happy"]
-    assert [d.source_id for d in decisions(results)] == [w.payload["event_id"] for w in words]
+    assert [d.source_id for d in decisions(results)] == [w.id for w in words]
     assert results[-1].at == words[-1].at
     adapter = TypeAdapter(DecisionCreateParams)
     request = adapter.validate_python(server.asked[-1])
@@ -73,7 +73,7 @@ def test_requests_have_the_sdks_shape_and_answers_name_their_delta(server):
 
 def test_a_sentence_known_in_advance_is_asked_about_once(server):
     words = zip(deltas("I won it!"), (" won it!", " it!", ""), strict=True)
-    results = route(decider("api"), [LiveEvent({**w.payload, "upcoming": u}) for w, u in words])
+    results = route(decider("api"), [replace(w, upcoming=u) for w, u in words])
     assert len(server.asked) == 1
     assert ["gesture" in d.answers for d in decisions(results)] == [True, False, False]
 
@@ -87,7 +87,7 @@ def test_pending_deltas_merge_and_requests_in_flight_are_bounded(server):
     server.gate.set()
     results = collect(api, lambda results: len(results) == MAX_IN_FLIGHT + 2)
     answered = {decision.source_id for decision in decisions(results)}
-    assert answered == {words[index].payload["event_id"] for index in (0, 1, 5, 7)}
+    assert answered == {words[index].id for index in (0, 1, 5, 7)}
     assert len(server.asked) == 4
     api.close()
 

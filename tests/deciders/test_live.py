@@ -1,32 +1,33 @@
+from dataclasses import replace
+
 import pytest
 
+from avatar.agents.gpt_live.wire import choice_answers, decision_event, read_event
 from avatar.engine.reactions.reconciler import Reconciler, Verdict
-from avatar.engine.reactions.wire import choice_answers, decision_event, read_event
-from avatar.events import LiveEvent
 from avatar.vocabulary import Vocabulary
 from tests.deciders.talk import decider, deltas, faces, route
 
-FAILED = LiveEvent({"type": "error", "error": {"code": "decision_failed"}})
-REFUSED = LiveEvent({"type": "error", "error": {"code": "triggers_refused"}})
+FAILED = read_event({"type": "error", "error": {"code": "decision_failed"}})
+REFUSED = read_event({"type": "error", "error": {"code": "triggers_refused"}})
 
 
 def live_says(expression, delta):
     answers = choice_answers(expression=expression)
-    return LiveEvent(decision_event("input", delta.payload["event_id"], answers))
+    return read_event(decision_event("input", delta.id, answers))
 
 
 def applied(name, events):
     """The expressions that get past the reconciler."""
     reconciler = Reconciler(Vocabulary.load())
     for event in route(decider(name), events):
-        reconciler.receive(read_event(event.payload), 0)
+        reconciler.receive(event, 0)
     verdicts = [note for note in reconciler.due(0) if isinstance(note, Verdict)]
     return [next(iter(v.reaction["expression"])) for v in verdicts if v.outcome == "applied"]
 
 
 def test_live_passes_everything_and_adds_nothing():
     words = deltas("I got the job!")
-    events = [*words, live_says("amused", words[-1]), LiveEvent({"type": "error", "error": 3})]
+    events = [*words, live_says("amused", words[-1]), read_event({"type": "error", "error": 3})]
     assert route(decider("live"), events) == events
 
 
@@ -71,7 +72,33 @@ def test_in_both_a_lagging_live_is_not_starved():
 
 def test_after_a_refusal_only_a_result_about_the_face_hands_back():
     words = deltas("I didn't get the job.")
-    others = [LiveEvent(decision_event("input", "x", choice_answers(topic="work")))] * 20
+    others = [read_event(decision_event("input", "x", choice_answers(topic="work")))] * 20
     assert faces(route(decider("live"), [REFUSED, *others, *words])) == ["sad"]
     events = [REFUSED, words[0], live_says("curious", words[0]), *words[1:]]
     assert faces(route(decider("live"), events)) == ["curious"]
+
+
+def lived(events, until):
+    """The expressions that a face shows in a call."""
+    live = decider("live")
+    routed = route(live, events)
+    return faces(routed + [e for tick in range(until * 10) for e in live.ready(tick / 10)])
+
+
+@pytest.mark.parametrize("code", [None, "rate_limit_exceeded", "server_error"])
+def test_words_that_go_unanswered_are_decided_locally_whatever_the_cause(code, caplog):
+    events = [*deltas("My dog died."), read_event({"type": "error", "error": {"code": code}})]
+    assert (lived(events, 2), lived(events, 5)) == ([], ["sad"])
+    assert ["do not come" in message for message in caplog.messages] == [True]
+
+
+def test_answers_about_one_side_do_not_hide_the_silence_about_the_other():
+    (word,), news = deltas("Hm"), deltas("I'm so sorry, your flight is cancelled.", "output")
+    assert len(lived([*news, word, live_says("curious", word)], 9)) == 2
+
+
+def test_merged_answers_and_a_files_sparse_decisions_are_no_fault(caplog):
+    words = deltas("My dog died.")
+    assert lived([*words, live_says("curious", words[-1])], 9) == ["curious"]
+    assert lived([replace(word, decisions="given") for word in words], 9) == []
+    assert not caplog.records

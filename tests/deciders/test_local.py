@@ -7,11 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from avatar.agents.gpt_live.wire import delta_event, read_event
 from avatar.deciders import model
 from avatar.deciders.transcript import MAX_WORDS
-from avatar.engine.reactions.wire import delta_event
 from avatar.errors import AvatarError
-from avatar.events import LiveEvent
 from tests.conversation import cue
 from tests.deciders.talk import collect, decider, decisions, deltas, faces, route, wait_until
 
@@ -42,7 +41,7 @@ def test_it_answers_in_mid_sentence_and_holds_that_face():
     words = deltas("My dog died last night while we were all out at dinner")
     results = local(words)
     assert faces(results) == ["sad"]
-    assert decisions(results)[0].source_id in [word.payload["event_id"] for word in words[2:4]]
+    assert decisions(results)[0].source_id in [word.id for word in words[2:4]]
     assert sum(d.answers["gesture"].choice != "none" for d in decisions(results)) <= 1
 
 
@@ -70,14 +69,14 @@ def test_rendering_is_repeatable_and_stamped_with_the_deltas_time():
 
 def test_words_may_come_in_pieces():
     pieces = ["I", " did", "n't", " ", "get", " the", " schol", "arship", "."]
-    events = [LiveEvent(delta_event("input", str(n), piece)) for n, piece in enumerate(pieces)]
+    events = [read_event(delta_event("input", str(n), piece)) for n, piece in enumerate(pieces)]
     assert faces(local(events))[-1] == "sad"
 
 
 @pytest.mark.parametrize("name", ["local", "none"])
 def test_lives_reactions_are_dropped_and_delegations_kept(name):
     _, reaction = cue("input", 0, "happy")
-    delegated = LiveEvent({**reaction.payload, "delegation_id": "del_1"})
+    delegated = read_event({**reaction.raw, "delegation_id": "del_1"})
     assert route(decider(name), [reaction, delegated]) == [delegated]
 
 
@@ -85,7 +84,7 @@ def test_a_long_call_costs_no_more_than_a_short_one(monkeypatch):
     asked = []
     opinion = model.shared_model().opinion("input", "okay")
     monkeypatch.setattr(model.shared_model(), "opinion", lambda _, t: asked.append(t) or opinion)
-    local(deltas("on and on " * 500), [LiveEvent(delta_event("input", "big", "x" * 10**6))])
+    local(deltas("on and on " * 500), [read_event(delta_event("input", "big", "x" * 10**6))])
     assert max(len(text.split()) for text in asked) == MAX_WORDS
     assert max(map(len, asked)) < 1000
 
@@ -93,10 +92,10 @@ def test_a_long_call_costs_no_more_than_a_short_one(monkeypatch):
 _JUNK = st.none() | st.floats() | st.integers() | st.text() | st.lists(st.text(), max_size=2)
 
 
-@given(text=st.text(st.characters()) | _JUNK, start=_JUNK, upcoming=_JUNK, event_id=_JUNK)
-def test_no_event_raises(text, start, upcoming, event_id):
-    fields = {"delta": text, "start_ms": start, "upcoming": upcoming, "event_id": event_id}
-    event = LiveEvent(delta_event("input", "", "") | fields)
+@given(text=st.text(st.characters()) | _JUNK, start=_JUNK, event_id=_JUNK)
+def test_no_event_raises(text, start, event_id):
+    fields = {"delta": text, "start_ms": start, "event_id": event_id}
+    event = read_event(delta_event("input", "", "") | fields)
     assert local([event])[0] is event
 
 
@@ -112,7 +111,7 @@ def test_real_time_never_waits_for_the_model(monkeypatch):
     good, bad = deltas("I got the job!"), deltas("My dog died.")
     try:
         assert route(first, good) + route(second, bad) == good + bad
-        assert not list(first.ready())
+        assert not list(first.ready(0))
     finally:
         release.set()
     assert faces(collect(first, faces)) == ["happy"]
@@ -158,7 +157,7 @@ def test_without_the_model_a_call_goes_on_and_a_render_stops(monkeypatch, caplog
 def test_nothing_is_loaded_until_there_are_words():
     script = (
         "import sys; from tests.deciders.talk import *;"
-        "[list(decider(name, True).ready()) for name in ('local', 'both')];"
+        "[list(decider(name, True).ready(0)) for name in ('local', 'both')];"
         "route(decider('live'), deltas('Hello there.'));"
         "sys.exit(bool({'onnxruntime', 'huggingface_hub', 'openai'} & set(sys.modules)))"
     )

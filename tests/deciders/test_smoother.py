@@ -33,7 +33,7 @@ def test_doubt_between_like_faces_shows_the_likelier():
 def test_no_smile_while_the_news_may_be_bad():
     reaction = react(opinion(happy=0.7, sad=0.3))
     assert reaction.expression == "neutral"
-    assert [entry["value"] for entry in reaction.answers()[0]["probabilities"]] == ["neutral"]
+    assert list(reaction.answers()["expression"].probabilities) == ["neutral"]
 
 
 def test_mid_sentence_needs_more_certainty_than_the_end():

@@ -1,11 +1,10 @@
-from avatar.deciders.transcript import Transcript
-from avatar.engine.reactions.wire import read_event
+from avatar.deciders.transcript import RunningTranscript
 from tests.deciders.talk import deltas
 
 
 def passage(*groups):
-    transcript = Transcript()
-    return [transcript.add(read_event(e.payload), e) for group in groups for e in group][-1]
+    transcript = RunningTranscript()
+    return [transcript.add(e) for group in groups for e in group][-1]
 
 
 def test_a_passage_is_a_sentence_and_the_one_before():

@@ -48,6 +48,7 @@ def test_any_text_stays_in_the_lower_third(deltas, width):
         captions.add(Words(("input", "output")[number % 2], text), number / 10)
         page = Page(width)
         captions.draw(page, number / 10)
+        assert page.marks or not text.strip() or not text.isprintable()
         assert all(mark.y > 480 and mark.x >= 0 for mark in page.marks)
 
 

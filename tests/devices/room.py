@@ -5,6 +5,7 @@ from random import Random
 
 import numpy as np
 
+from avatar.agents.inbox import Inbox
 from avatar.devices.base import RATE
 from avatar.devices.card import SoundCard
 from avatar.errors import AvatarError
@@ -44,6 +45,7 @@ class Room:
         self.speaker, self.microphone = Speaker("speaker", latency_s), Device("microphone", 0.02)
         microphone = self.microphone if settings.pop("listen", False) else None
         self.card = SoundCard(self.speaker, microphone, wall=lambda: self.wall, **settings)
+        self.inbox = Inbox(self.card.now, self.card)
         self._delay_s, self._speed, self._jitter_s = latency_s + hidden_s, speed, jitter_s
         self._period, self._chance = round(period_s * RATE), Random(1)
         self.pulled, self.sent, self.keep = 0, [], True

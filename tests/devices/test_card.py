@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 
 from avatar.devices.base import RATE
 from avatar.devices.card import PICTURE_LEAD_S, SoundCard
-from avatar.devices.clock import DeviceClock
 from avatar.errors import AvatarError
 from avatar.events import LOOKAHEAD_S, Sound
+from avatar.realtime.clock import Clock
 from tests.devices.room import Room
 
 
@@ -37,11 +37,13 @@ def test_the_clock_follows_a_late_and_drifting_device_for_half_an_hour(device):
 
 @given(st.lists(st.tuples(st.floats(0.001, 1), st.floats(-50, 50)), max_size=40))
 def test_no_report_stops_the_clock_or_makes_it_jump(reports):
-    clock, wall, before = DeviceClock(0.0, 0.0), 0.0, 0.0
+    wall = 0.0
+    clock = Clock(lambda: wall)
+    before = clock.now()
     for pause, position in reports:
         wall += pause
-        clock.report(wall, position)
-        now = clock.read(wall)
+        clock.report(position)
+        now = clock.now()
         assert 0.49 * pause <= now - before <= 1.51 * pause
         before = now
 
@@ -50,24 +52,24 @@ def test_sound_is_played_at_the_place_that_is_returned_and_within_120_ms():
     room = Room()
     with room.card as card:
         room.run(1)
-        placed = card.play(level(0.1))
-        assert card.now() + LOOKAHEAD_S <= placed.at <= room.heard() + 0.12
-        assert card.queued_s() == pytest.approx(placed.at + 0.1 - card.now())
+        at = room.inbox.feed(level(0.1))
+        assert card.now() + LOOKAHEAD_S <= at <= room.heard() + 0.12
+        assert room.inbox.speaking
         room.run(1)
-        assert card.queued_s() == 0
+        assert not room.inbox.speaking
     loud = np.flatnonzero(room.played())
-    assert (loud[0], len(loud)) == (round(placed.at * RATE), RATE // 10)
+    assert (loud[0], len(loud)) == (round(at * RATE), RATE // 10)
 
 
 @given(st.lists(st.integers(0, 2), min_size=5, max_size=30))
 def test_pieces_that_come_up_to_40_ms_late_play_with_no_seam(delays):
     room = Room()
     arrivals = np.maximum.accumulate([n + late for n, late in enumerate([0, *delays])])
-    with room.card as card:
+    with room.card:
         room.run(0.5)
         for step in range(len(arrivals) + 10):
             for _ in range(np.count_nonzero(arrivals == step)):
-                card.play(level(0.02))
+                room.inbox.feed(level(0.02))
             room.step()
     loud = np.flatnonzero(room.played())
     assert loud[-1] - loud[0] + 1 == len(loud) == 960 * len(arrivals)
@@ -84,15 +86,15 @@ def test_both_sides_are_mixed():
 
 def test_clearing_stops_the_sound_within_100_ms_and_the_next_reply_plays():
     room = Room()
-    with room.card as card:
+    with room.card:
         for _ in range(20):
-            card.play(level(30))
+            room.inbox.feed(level(30))
             room.run(0.2)
-            card.clear()
+            room.inbox.interrupt()
             cut = room.heard()
         room.run(1)
         assert cut - 0.01 < np.flatnonzero(room.played())[-1] / RATE < cut + 0.1
-        card.play(level(0.1, 0.5))
+        room.inbox.feed(level(0.1, 0.5))
         room.run(1)
     assert np.count_nonzero(room.played() == 0.5) == RATE // 10
 
@@ -100,7 +102,7 @@ def test_clearing_stops_the_sound_within_100_ms_and_the_next_reply_plays():
 def test_a_short_stall_loses_no_sound_and_the_clock_waits_for_it():
     room = Room()
     with room.card as card:
-        card.play(level(2))
+        room.inbox.feed(level(2))
         room.run(1)
         room.stall(0.2)
         room.run(0.7)
@@ -115,28 +117,23 @@ def test_a_lost_speaker_leaves_the_clock_running_and_is_picked_up_again(caplog):
         room.run(1)
         room.speaker.unplug()
         wall, now = room.wall, card.now()
-        card.play(level(1))
+        room.inbox.feed(level(1))
         room.run_until(lambda: card.status == "no speaker")
         assert card.now() - now == pytest.approx(room.wall - wall, abs=0.01)
         assert "Lost speaker" in caplog.text
         room.speaker.plugged = True
         room.run_until(lambda: not card.status)
-        card.play(level(0.1, 0.5))
+        room.inbox.feed(level(0.1, 0.5))
         room.run(0.4)
     assert np.count_nonzero(room.played()) == np.count_nonzero(room.played() == 0.5) == RATE // 10
 
 
-def test_the_silent_card_keeps_time_and_gives_silence():
+def test_the_silent_card_keeps_time():
     wall = [5.0]
     with SoundCard(wall=lambda: wall[0]) as card:
         wall[0] += 1.001
         assert card.now() == pytest.approx(1.001)
-        blocks = card.listen()
-        assert [block.at for block in blocks] == pytest.approx(np.arange(50) * 0.02)
-        assert not any(block.samples.any() for block in blocks)
-        assert 1 + LOOKAHEAD_S < card.play(level(1)).at < 1.12
-        wall[0] += 3600
-        assert 4 - 0.1 < len(card.listen()) * 0.02 < 5
+        assert not len(card.listen())
 
 
 def test_what_is_said_while_muted_is_never_given():
@@ -149,22 +146,18 @@ def test_what_is_said_while_muted_is_never_given():
         room.run(0.2)
         card.toggle_mute()
         room.run(0.2)
-        assert [block.samples.max() for block in card.listen()] == [0.5] * 10 + [0] * 10 + [
-            0.5
-        ] * 10
+        assert card.listen().reshape(30, -1).max(1).tolist() == [0.5] * 10 + [0] * 10 + [0.5] * 10
 
 
-def test_input_flows_on_when_the_microphone_is_lost():
-    room, blocks = Room(listen=True, cancel_echo=False), []
+def test_a_lost_microphone_is_picked_up_again():
+    room = Room(listen=True, cancel_echo=False)
     with room.card as card:
         room.run(1)
         room.microphone.unplug()
-        room.run_until(lambda: blocks.extend(card.listen()) or card.status == "no microphone")
-        assert len(blocks) * 0.02 == pytest.approx(card.now(), abs=0.25)
+        room.run_until(lambda: card.status == "no microphone")
+        assert not card.listen().any()
         room.air, room.microphone.plugged = lambda count: np.ones(count, np.float32), True
-        room.run_until(lambda: any(block.samples.any() for block in card.listen()))
-        room.step()
-        assert card.listen()[-1].at == pytest.approx(card.now(), abs=0.15)
+        room.run_until(lambda: card.listen().any() and not card.status)
 
 
 def test_an_absurd_offset_is_refused():

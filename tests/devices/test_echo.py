@@ -23,7 +23,7 @@ def echoing(agent, user, **settings):
     with room.card as card:
         for _ in range(len(user) // 960):
             room.step()
-            heard += card.listen()
+            heard.append(card.listen())
     return heard
 
 
@@ -32,7 +32,7 @@ def power_db(samples):
 
 
 def joined(blocks):
-    return np.concatenate([block.samples for block in blocks])
+    return np.concatenate(blocks)
 
 
 def motion(heard):
@@ -47,8 +47,11 @@ def test_the_agent_does_not_hear_itself():
 
 def test_the_face_does_not_react_to_its_own_voice():
     alone = motion([])
-    assert motion(echoing(AGENT, HISS)) == alone
-    assert motion(echoing(AGENT, HISS, cancel_echo=False)) != alone
+    assert motion([Sound("input", joined(echoing(AGENT, HISS)), RATE, 0.0)]) == alone
+    assert (
+        motion([Sound("input", joined(echoing(AGENT, HISS, cancel_echo=False)), RATE, 0.0)])
+        != alone
+    )
 
 
 def test_the_user_is_heard_over_the_agent():
@@ -74,6 +77,6 @@ def test_gaps_in_the_speakers_sound_let_no_echo_through(gap_steps):
             room.speaker.callback = None if dry else pull
             room.step()
             air.append(silence(0.02) if dry else room.sent[-1])
-            heard += card.listen()
+            heard.append(card.listen())
     loudest = max(power_db(part) for part in joined(heard).reshape(-1, RATE // 5))
     assert loudest < power_db(speech(12) * 0.178) - 8

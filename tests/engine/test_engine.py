@@ -108,8 +108,8 @@ def test_an_interruption_drops_unheard_sound_and_reactions(lipsync):
         engine.feed(Sound("output", speech(5), RATE))
         engine.pose(engine.now + 0.05)
         engine.feed(Interruption())
-    for happening in (Sound("output", speech(2), RATE), *cue("output", 8.5, "happy")):
-        engine.feed(happening)
+    for event in (Sound("output", speech(2), RATE), *cue("output", 8.5, "happy")):
+        engine.feed(event)
     reply = poses(engine, 9.5)
     assert max(map(opening, reply)) > 0.5
     assert reply[-1].expressions["happy"] > 0.5

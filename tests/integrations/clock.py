@@ -3,16 +3,18 @@
 import asyncio
 import functools
 import selectors
+import threading
+from contextlib import contextmanager
 
 
 class FakeTimeLoop(asyncio.SelectorEventLoop):
     def __init__(self):
-        self.now, self._threads = 0.0, 0
+        self.now, self._threads, self.waits_for_threads = 0.0, 0, True
         selector = selectors.DefaultSelector()
         wait = selector.select
 
         def select(timeout):
-            if self._threads or timeout is None:
+            if (self._threads and self.waits_for_threads) or timeout is None:
                 return wait(timeout)
             self.now += timeout
             return wait(0)
@@ -47,6 +49,24 @@ def now():
 def stall(seconds):
     """Block the loop, as slow code would."""
     asyncio.get_running_loop().now += seconds
+
+
+@contextmanager
+def stuck_drawing(face):
+    """No picture is finished within the block, while time goes on. Then it must not be blocked."""
+    loop, free, draw = asyncio.get_running_loop(), threading.Event(), face._rig.draw
+
+    def stuck(pose):
+        assert threading.current_thread() is not threading.main_thread(), "drawn on the loop"
+        free.wait()
+        return draw(pose)
+
+    face._rig.draw, loop.waits_for_threads = stuck, False
+    try:
+        yield
+    finally:
+        free.set()
+        loop.waits_for_threads = True
 
 
 def record_frames(face):

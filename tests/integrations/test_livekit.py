@@ -8,7 +8,7 @@ import pytest
 
 from avatar.base.audio import to_pcm16
 from tests.conversation import opening, speech
-from tests.integrations.clock import now, on_fake_time, record_frames, stall, words
+from tests.integrations.clock import now, on_fake_time, record_frames, stall, stuck_drawing, words
 
 pytest.importorskip("livekit.agents")
 
@@ -78,6 +78,15 @@ async def test_sound_has_no_gaps_at_any_frame_rate(fps):
         await say(avatar, voice(1.2))
         await asyncio.sleep(2)
     assert queued(given(rtc.AudioFrame)).min() > 0
+
+
+@on_fake_time
+async def test_sound_never_waits_for_a_picture():
+    async with running() as (avatar, _, given):
+        with stuck_drawing(avatar.face):
+            await say(avatar, voice(1.2))
+            await asyncio.sleep(2)
+            assert len(sounds := given(rtc.AudioFrame)) == 120 and queued(sounds).min() > 0
 
 
 @on_fake_time

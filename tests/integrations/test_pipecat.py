@@ -8,7 +8,7 @@ import pytest
 from avatar.base.audio import to_pcm16
 from avatar.deciders.model import shared_model
 from tests.conversation import opening, silence, speech
-from tests.integrations.clock import now, on_fake_time, record_frames, stall, words
+from tests.integrations.clock import now, on_fake_time, record_frames, stall, stuck_drawing, words
 
 pytest.importorskip("pipecat")
 
@@ -44,6 +44,7 @@ class Transport(BaseOutputTransport):
             audio_out_enabled=True, audio_out_end_silence_secs=0, **avatar.transport_params
         )
         super().__init__(params)
+        self.face = avatar.face
         self.arrived, self.played, self.pictures = [], [], []
         self.stall_s = 0.0
 
@@ -154,6 +155,15 @@ async def test_after_a_stall_of_the_loop_the_mouth_goes_on_where_the_sound_does(
         await asyncio.sleep(4)
     assert np.diff([at for at, _ in made if at >= resumed]).max() < 0.2
     assert heard_by_user(transport)[-1] == pytest.approx(heard_by_face(made)[-1], abs=0.06)
+
+
+@on_fake_time
+async def test_sound_never_waits_for_a_picture():
+    async with pipeline() as (worker, transport, _):
+        with stuck_drawing(transport.face):
+            await worker.queue_frames(reply(1.2))
+            await asyncio.sleep(2)
+            assert np.diff([at for at, _ in transport.played]) == pytest.approx([0.04] * 29)
 
 
 @on_fake_time

@@ -13,7 +13,7 @@ from avatar.integrations.tracks import FaceTracks
 from avatar.rtc.peer import Peer
 from avatar.rtc.video import H264
 from tests.conversation import opening, silence, speech
-from tests.integrations.clock import now, on_fake_time, record_frames, stall
+from tests.integrations.clock import now, on_fake_time, record_frames, stall, stuck_drawing
 
 
 def small_face(**options):
@@ -54,14 +54,27 @@ async def test_sound_and_picture_leave_together_even_after_a_stall():
 @on_fake_time
 async def test_a_slow_reader_gets_the_newest_picture_and_the_rest_are_never_drawn():
     face, drawn = small_face(), []
-    draw, face._rig.draw = face._rig.draw, lambda pose: drawn.append(pose) or draw(pose)
     tracks = FaceTracks(face)
+    draw, face._rig.draw = face._rig.draw, lambda pose: drawn.append(pose) or draw(pose)
     await tracks.video.recv()
     await asyncio.sleep(10)
     picture = await tracks.video.recv()
     tracks.stop()
     assert picture.pts == pytest.approx(300, abs=1)
     assert len(drawn) == 2
+
+
+@on_fake_time
+async def test_sound_never_waits_for_a_picture():
+    face, pictures, sounds = small_face(), [], []
+    tracks = FaceTracks(face)
+    with stuck_drawing(face):
+        readers = [asyncio.create_task(read(tracks.video, pictures))]
+        readers += [asyncio.create_task(read(tracks.audio, sounds))]
+        await asyncio.sleep(2)
+        assert (len(pictures), len(sounds)) == (0, pytest.approx(100, abs=2))
+    tracks.stop()
+    await asyncio.gather(*readers, return_exceptions=True)
 
 
 @asynccontextmanager
@@ -120,7 +133,10 @@ def test_the_picture_fits_a_thin_connection():
     assert bitrate(200_000) < 220_000 < bitrate(None)
 
 
-@pytest.mark.parametrize("options", [{"size": (97, 96)}, {"rate": 44_100}])
+@pytest.mark.parametrize(
+    "options",
+    [{"size": (97, 96)}, {"rate": 44_100}, {"background": "transparent"}, {"background": "#fff8"}],
+)
 def test_what_webrtc_cannot_carry_is_refused(options):
     with pytest.raises(AvatarError, match="WebRTC"):
         FaceTracks(Face(**options))

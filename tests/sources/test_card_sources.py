@@ -43,6 +43,8 @@ def test_your_own_voice_is_the_faces_with_no_gap_and_little_delay(steps_per_fram
         for _ in range(50):
             room.run(0.02 * steps_per_frame)
             sounds += voice.take(voice.now())
-            assert 0 < sounds[-1].at + 0.02 - voice.now() < 0.1
+            assert 0 < sounds[-1].at + sounds[-1].seconds - voice.now() < 0.1
     assert {sound.direction for sound in sounds} == {"output"}
-    assert np.diff([sound.at for sound in sounds]) == pytest.approx(0.02)
+    assert np.diff([sound.at for sound in sounds]) == pytest.approx(
+        [s.seconds for s in sounds[:-1]]
+    )

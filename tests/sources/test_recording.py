@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from avatar import AvatarError
-from avatar.events import Busy, LiveEvent, Sound
+from avatar.events import Busy, Decision, Sound, Transcript
 from avatar.sources.recording import RATE, Recorder, Recording
 from tests.conversation import avatar, cue, read_curves, speech
 
@@ -16,7 +16,7 @@ def record(folder, seconds=3.0, decider="live"):
     """The agent speaks from 1 s, a reaction comes at 1.5 s, and a delegation opens at 2 s."""
     script = {
         9: [Sound("output", speech(1), 48_000, 1.0), Sound("input", speech(0.2), 48_000, 0.8)],
-        15: [LiveEvent(event.payload) for event in cue("output", 1.5, "happy")],
+        15: cue("output", 1.5, "happy"),
         20: [Busy(True)],
     }
     with Recorder(folder, decider) as recorder:
@@ -25,8 +25,8 @@ def record(folder, seconds=3.0, decider="live"):
     return folder
 
 
-def onset(happenings, direction):
-    sounds = [h for h in happenings if isinstance(h, Sound) and h.direction == direction]
+def onset(events, direction):
+    sounds = [h for h in events if isinstance(h, Sound) and h.direction == direction]
     return np.flatnonzero(np.concatenate([sound.samples for sound in sounds]))[0] / RATE
 
 
@@ -34,8 +34,8 @@ def test_a_recording_keeps_both_voices_events_and_thinking_in_their_places(tmp_p
     recording = Recording(record(tmp_path / "my café call"))
     early, late = list(recording.take(1.95)), list(recording.take(9))
     assert (onset(early, "input"), onset(early, "output")) == pytest.approx((0.8, 1), abs=0.01)
-    assert [h.at for h in early if isinstance(h, LiveEvent)] == [1.5, 1.5]
-    assert (Busy(True) in early, Busy(True) in late) == (False, True)
+    assert [h.at for h in early if not isinstance(h, Sound)] == [1.5, 1.5]
+    assert (Busy(True, at=2) in early, Busy(True, at=2) in late) == (False, True)
     assert recording.ended_at == pytest.approx(3)
 
 
@@ -51,7 +51,7 @@ def test_a_cut_last_event_costs_only_itself(tmp_path, caplog):
     events = record(tmp_path / "call") / "events.jsonl"
     events.write_bytes(events.read_bytes()[:-9])
     taken = list(Recording(events.parent).take(9))
-    assert [type(h) for h in taken if not isinstance(h, Sound)] == [LiveEvent, LiveEvent]
+    assert [type(h) for h in taken if not isinstance(h, Sound)] == [Transcript, Decision]
     assert "line 3" in caplog.text
 
 

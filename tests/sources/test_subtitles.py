@@ -147,11 +147,10 @@ def read(tmp_path_factory):
 
 def test_words_share_their_cues_time_and_know_their_sentence(read):
     events = read(SRT)
-    words = [event.payload for event in events]
-    assert "".join(word["delta"] for word in words) == " I got the job! But my dog died at 14."
-    assert [words[0]["start_ms"], words[3]["end_ms"], words[4]["start_ms"]] == [500, 2000, 4000]
-    assert [words[0]["upcoming"], words[3]["upcoming"]] == [" got the job!", ""]
-    assert len({word["event_id"] for word in words}) == len(words)
+    assert "".join(word.text for word in events) == " I got the job! But my dog died at 14."
+    assert [events[0].start, events[3].end, events[4].start] == [0.5, 2, 4]
+    assert [events[0].upcoming, events[3].upcoming] == [" got the job!", ""]
+    assert len({word.id for word in events}) == len(events)
     assert events[4].at == 4
 
 
@@ -170,7 +169,7 @@ def test_whispers_word_times_are_kept(read):
 
 
 def said(events):
-    return "".join(event.payload["delta"] for event in events).strip()
+    return "".join(event.text for event in events).strip()
 
 
 def test_whisper_cpps_pieces_make_words(read):
@@ -254,12 +253,12 @@ def test_a_script_is_spread_over_the_speech_and_not_its_pauses(tmp_path):
 
 
 def test_an_arrow_in_the_words_is_no_timing(read):
-    assert read(SRT.replace("my dog", "-->"))[5].payload["delta"] == " -->"
+    assert read(SRT.replace("my dog", "-->"))[5].text == " -->"
 
 
 def test_a_sentence_runs_on_across_cues(read):
     text = SRT.replace("job!", "job,").replace("00:00:04", "00:00:02")
-    assert read(text)[0].payload["upcoming"].endswith("died at 14.")
+    assert read(text)[0].upcoming.endswith("died at 14.")
 
 
 @pytest.mark.parametrize(

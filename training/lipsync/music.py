@@ -12,7 +12,7 @@ from numpy.random import Generator
 from avatar.engine.speech.envelope import RATE
 from training.lipsync.corpus import Clip, Sound, decode
 
-LiveEvent = tuple[float, mido.Message]
+Event = tuple[float, mido.Message]
 
 _CLIP_S = 6
 _SUNG_PROGRAMS = (52, 53, 54, 85, 91)
@@ -43,7 +43,7 @@ def songs(count: int, soundfont: Path, scratch: Path, rng: Generator) -> Iterato
         yield Clip.labelled("sung", "", sound * release, spans)
 
 
-def _play(events: list[LiveEvent], count: int, soundfont: Path, scratch: Path) -> Sound:
+def _play(events: list[Event], count: int, soundfont: Path, scratch: Path) -> Sound:
     track, tick = mido.MidiTrack(), 0
     ending = count * _CLIP_S + 1, mido.Message("note_off")
     for seconds, message in sorted([*events, ending], key=lambda event: event[0]):
@@ -55,7 +55,7 @@ def _play(events: list[LiveEvent], count: int, soundfont: Path, scratch: Path) -
     return decode(wav)[: count * _CLIP_S * RATE].reshape(count, -1)
 
 
-def _tune(start: float, length: float, rng: Generator) -> Iterator[LiveEvent]:
+def _tune(start: float, length: float, rng: Generator) -> Iterator[Event]:
     beat, key = rng.uniform(0.3, 0.8), rng.integers(12)
     scale = [note for note in range(24, 108) if (note - key) % 12 in (0, 2, 4, 5, 7, 9, 11)]
     drums = [_DRUM_CHANNEL] * (rng.random() < 0.5)

@@ -2,45 +2,42 @@
 
 import asyncio
 import logging
-import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Self, TypedDict
 
 import openai
 
+from avatar.agents.channel import Channel
 from avatar.agents.gpt_live.delegate import Delegate
 from avatar.agents.gpt_live.delegation import Delegation, State
+from avatar.agents.gpt_live.downlink import Downlink
 from avatar.agents.gpt_live.errors import ServerError, WebRtcBlocked
 from avatar.agents.gpt_live.history import History
 from avatar.agents.gpt_live.reconnector import Reconnector
-from avatar.agents.gpt_live.relay import Relay
 from avatar.agents.gpt_live.session import Session
-from avatar.agents.gpt_live.settings import Json, Settings, session_config
+from avatar.agents.gpt_live.settings import RATE, Json, Settings, session_config
 from avatar.agents.gpt_live.transports import Sideband, Transport, WebSocketTransport
 from avatar.agents.gpt_live.triggers import Triggers
-from avatar.agents.gpt_live.uplink import Uplink
 from avatar.agents.gpt_live.usage import Usage, tokens_used
+from avatar.agents.gpt_live.wire import is_trigger_result
 from avatar.base.openai_client import live_client
 from avatar.base.signals import deferring_stops
-from avatar.deciders import DeciderName
-from avatar.engine.reactions.wire import is_trigger_result
 from avatar.errors import AvatarError
-from avatar.events import DIRECTIONS, Busy, Direction, Event, LiveEvent, Samples, Sound
+from avatar.events import DIRECTIONS, DecisionFailure, Direction
 from avatar.vocabulary import Vocabulary
 
 log = logging.getLogger(__name__)
 
 _STALL_S = 1.5
 _MAX_NOTICES = 20
-_NO_TRIGGERS = {"type": "error", "error": {"code": "triggers_refused"}}  # for the decider
 
 
 class CallOptions(TypedDict, total=False):
     attach: str | None
     delegation: Delegation | None
     vocabulary: Vocabulary | None
-    decider: DeciderName
+    decider: str
     client: openai.AsyncOpenAI | None
     on_event: Callable[[Json], object] | None
 
@@ -48,8 +45,8 @@ class CallOptions(TypedDict, total=False):
 class Call:
     """Open it with `async with`, which returns at once. Leaving the block closes the session.
 
-    With `attach`, it follows a session that runs elsewhere, and never closes it. Sound is placed
-    on `clock`, at least `lead_s` ahead, and given to `play` at once as well as to `take`.
+    With `attach`, it follows a session that runs elsewhere, and never closes it. Given a host's
+    `channel`, whose vocabulary and decider it then uses, it is an agent like any other: see `run`.
     `on_event` gets each of Live's events but sound; if it raises, the call ends.
     """
 
@@ -60,37 +57,33 @@ class Call:
         attach: str | None = None,
         delegation: Delegation | None = None,
         vocabulary: Vocabulary | None = None,
-        decider: DeciderName = "live",
+        decider: str = "live",
         client: openai.AsyncOpenAI | None = None,
         on_event: Callable[[Json], object] | None = None,
-        clock: Callable[[], float] | None = None,
-        play: Callable[[Sound], object] | None = None,
-        lead_s: float = 0.0,
+        channel: Channel | None = None,
     ) -> None:
         if attach is not None and not attach.strip("./ "):
             raise AvatarError(f"{attach!r} is not a session id. Give the one that Live returned.")
         attached = attach is not None
-        self.settings, self.decider = settings or Settings(), decider
+        self.channel = channel = channel or Channel(vocabulary=vocabulary, decider=decider)
+        self.settings, self.decider = settings or Settings(), channel.decider
         self._attach, self._on_app_event = attach, on_event
         self.client, self._own_client = client or live_client(), client is None
         self._transport = _transport_type("websocket" if attach else self.settings.transport)
-        self._opened_at = time.monotonic()
-        self.now = clock or (lambda: time.monotonic() - self._opened_at)
-        self._relay, self._history = Relay(self.now, play, lead_s, attached=attached), History()
-        self._uplink = Uplink(self._send_sound)
-        words = vocabulary or Vocabulary.load()
-        asked = DIRECTIONS if decider in ("live", "both") else ()
+        self.now, self.hear, self.take = channel.now, channel.hear, channel.take
+        self._downlink, self._history = Downlink(channel, attached=attached), History()
+        asked = DIRECTIONS if self.decider in ("live", "both") else ()
         self._triggers = Triggers(
-            {side: words.questions(side) for side in asked},
+            {side: channel.vocabulary.questions(side) for side in asked},
             self.settings.trigger_budget,
-            lambda: self._relay.put(LiveEvent(_NO_TRIGGERS)),
+            lambda: channel.feed(DecisionFailure(final=True)),
             attached=attached,
         )
         self._reconnector = Reconnector(
             new_session=self._new_session,
             on_open=self._on_open,
             fall_back=self._fall_back,
-            quiet_s=lambda: self.quiet_s,
+            quiet_s=lambda: channel.quiet_s,
             idle_timeout_s=self.settings.idle_timeout_s,
             attached=attached,
         )
@@ -99,10 +92,10 @@ class Call:
             self.client,
             self._history,
             self._reconnector.live_session,
-            lambda busy: self._relay.put(Busy(busy)),
+            channel.think,
             attached=attached,
         )
-        self._active_at = 0.0
+        channel.status = self.status
         self._tokens = 0
         self._notices: set[str] = set()
 
@@ -134,28 +127,11 @@ class Call:
     @property
     def stalled(self) -> bool:
         """A stream that sends even its silence has stopped, though the connection looks open."""
-        playout = self._relay.playout
+        playout = self.channel.playout
         return playout.carries_silence and self.now() > playout.end + _STALL_S
 
-    @property
-    def quiet_s(self) -> float:
-        """How long nobody has spoken, with no delegation open."""
-        spoken = max(self._active_at, self._relay.playout.voiced_until)
-        return 0.0 if self._delegate.busy else max(0.0, self.now() - spoken)
-
-    def take(self, until: float | None = None) -> list[Event]:
-        """All that is new for the face, from any one thread. Then it raises what ended the call."""
-        happenings = self._relay.take(until)
-        if self.error and not happenings:
-            raise self.error
-        return happenings
-
-    def hear(self, samples: Samples, rate: int) -> None:
-        """Send the user's sound, at the pace that it is made. Gaps are filled with silence."""
-        self._uplink.push(samples, rate)
-
     def mute(self, muted: bool = True) -> None:
-        self._uplink.muted = muted
+        (self.channel.muted_by.add if muted else self.channel.muted_by.discard)("app")
         if self._reconnector.session and not self.status and not self._attach:
             self._reconnector.session.transport.send(
                 {"type": f"session.input_audio.{'un' * (not muted)}mute"}
@@ -199,8 +175,15 @@ class Call:
         """Start closing. Only the first reason counts."""
         self._reconnector.hang_up(error)
 
+    async def run(self) -> None:
+        """The whole call, until it ends or this is cancelled. It raises what ended it."""
+        async with self:
+            await asyncio.shield(self._running)
+        if self.error:
+            raise self.error
+
     async def __aenter__(self) -> Self:
-        self._active_at = self.now()
+        self.now()  # a clock starts when it is first read
         self._reconnector.start()
         self._running = asyncio.create_task(self._run())
         return self
@@ -212,8 +195,10 @@ class Call:
     async def _run(self) -> None:
         loop = asyncio.get_running_loop()
         with deferring_stops(lambda: loop.call_soon_threadsafe(self.hang_up)):
-            tasks = [*map(loop.create_task, (self._uplink.keep_flowing(), self._delegate.run()))]
+            tasks = [*map(loop.create_task, (self._send_sound(), self._delegate.run()))]
             await self._reconnector.until_ended()
+            self.channel.status = self.status
+            self.channel.finish(self.error)
             for task in tasks:
                 task.cancel()
             if self._attach and self._reconnector.session:
@@ -224,9 +209,12 @@ class Call:
 
     def _new_session(self) -> Session:
         transport = Sideband(self.client, self._attach) if self._attach else self._own_transport()
-        self._relay.begin(0 if self._attach else self._reconnector.opened)
+        self._downlink.begin(0 if self._attach else self._reconnector.opened)
         session = Session(
-            transport, self.client, lambda event: self._on_event(session, event), self._relay.sound
+            transport,
+            self.client,
+            lambda event: self._on_event(session, event),
+            self._downlink.sound,
         )
         return session
 
@@ -244,23 +232,26 @@ class Call:
         return True
 
     async def _on_open(self, session: Session) -> None:
-        if self._uplink.muted:
+        self.channel.status = self.status
+        if "app" in self.channel.muted_by:
             self.mute()
         if self._attach:
             await self._triggers.add(session)
         self._delegate.state.wake()  # a new session knows nothing of it
 
-    def _send_sound(self, samples: Samples) -> None:
-        if self._reconnector.session and not self.status:
-            self._reconnector.session.transport.send_sound(samples)
+    async def _send_sound(self) -> None:
+        """The user's sound never stops flowing, so the status can be kept up to date here too."""
+        async for pcm in self.channel.listen(RATE):
+            self.channel.status = self.status or "waiting for Live" * self.stalled
+            if self._reconnector.session and not self.status:
+                self._reconnector.session.transport.send_sound(pcm)
 
     def _on_event(self, session: Session, event: Json) -> None:
         # Results still on their way would take the face back from the local decider.
         from_trigger = is_trigger_result(event)
-        delta = None if from_trigger and self._triggers.over_budget else self._relay.event(event)
+        delta = None if from_trigger and self._triggers.over_budget else self._downlink.event(event)
         if delta:
-            self._active_at = self.now()
-            self._history.add(delta, self._active_at)
+            self._history.add(delta, self.now())
         match event:
             case {"type": "decision.event", "event": {"decision": decision}}:
                 self._tokens += (tokens := tokens_used(decision))

@@ -19,8 +19,9 @@ from avatar.agents.gpt_live.session import Session
 from avatar.agents.gpt_live.settings import Json, context_event, text_message
 from avatar.agents.gpt_live.state import SharedState
 from avatar.agents.gpt_live.usage import tokens_used
-from avatar.engine.reactions.wire import Delta, number
+from avatar.agents.gpt_live.wire import number
 from avatar.errors import AvatarError
+from avatar.events import Transcript
 
 log = logging.getLogger(__name__)
 
@@ -133,7 +134,7 @@ class Delegate:
             for task in self._tasks:
                 task.cancel()
 
-    def observe(self, session: Session, event: Json, delta: Delta | None) -> None:
+    def observe(self, session: Session, event: Json, delta: Transcript | None) -> None:
         if delta and delta.direction == "input":
             self.text.add(delta)
         match event:

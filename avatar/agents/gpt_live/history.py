@@ -4,8 +4,7 @@ from collections import deque
 from dataclasses import dataclass
 
 from avatar.agents.gpt_live.settings import Json, text_message
-from avatar.engine.reactions.wire import Delta
-from avatar.events import Direction
+from avatar.events import Direction, Transcript
 
 # Live takes 128 messages and 8,192 tokens, and a token is seldom under two bytes.
 MAX_TURNS = 100
@@ -26,7 +25,7 @@ class History:
     def __init__(self) -> None:
         self._turns: deque[_Turn] = deque(maxlen=MAX_TURNS)
 
-    def add(self, delta: Delta, now: float) -> None:
+    def add(self, delta: Transcript, now: float) -> None:
         turn = next((t for t in reversed(self._turns) if t.direction == delta.direction), None)
         if turn and (turn is self._turns[-1] or now - turn.last < _SAME_TURN_S):
             turn.text, turn.last = (turn.text + delta.text)[-MAX_BYTES // 4 :], now

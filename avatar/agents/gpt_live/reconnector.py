@@ -10,7 +10,7 @@ from contextlib import suppress
 from avatar.agents.gpt_live.backoff import Backoff
 from avatar.agents.gpt_live.errors import ConnectionLost, ServerError
 from avatar.agents.gpt_live.session import Session
-from avatar.engine.reactions.wire import number
+from avatar.agents.gpt_live.wire import number
 from avatar.errors import AvatarError
 
 log = logging.getLogger(__name__)

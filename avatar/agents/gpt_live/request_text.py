@@ -6,7 +6,7 @@ from collections import deque
 from typing import NamedTuple
 
 from avatar.base.sentences import ends_sentence
-from avatar.engine.reactions.wire import Delta
+from avatar.events import Transcript
 
 MAX_WAIT_S = 6.0
 
@@ -31,7 +31,7 @@ class RequestText:
     def __init__(self) -> None:
         self._pieces: deque[_Piece] = deque(maxlen=_KEPT)
 
-    def add(self, delta: Delta) -> None:
+    def add(self, delta: Transcript) -> None:
         start = delta.start or (self._pieces[-1].end if self._pieces else 0.0)
         self._pieces.append(_Piece(delta.text, start, delta.end or start, time.monotonic()))
 

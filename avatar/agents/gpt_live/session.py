@@ -15,8 +15,8 @@ import openai
 from avatar.agents.gpt_live.errors import ConnectionLost, ServerError, conceal, explained
 from avatar.agents.gpt_live.settings import RATE, Json
 from avatar.agents.gpt_live.transports import Transport
+from avatar.agents.gpt_live.wire import number
 from avatar.base.pcm import PcmDecoder
-from avatar.engine.reactions.wire import number
 from avatar.errors import AvatarError
 from avatar.events import DIRECTIONS, Direction, Samples
 

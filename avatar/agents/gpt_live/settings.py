@@ -5,8 +5,8 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from avatar.agents.gpt_live.wire import DELTA_TYPES
 from avatar.base.textfiles import explain, read_toml
-from avatar.engine.reactions.wire import DELTA_TYPES
 from avatar.errors import AvatarError
 
 Json = dict[str, Any]

@@ -17,7 +17,6 @@ from websockets.exceptions import ConnectionClosed, WebSocketException
 
 from avatar.agents.gpt_live.errors import ConnectionLost
 from avatar.agents.gpt_live.settings import Json
-from avatar.base.audio import to_pcm16
 from avatar.base.openai_client import proxy_of, unreachable
 from avatar.events import Samples
 
@@ -48,7 +47,7 @@ class Transport(Protocol):
 
     def send(self, event: Json) -> None: ...
 
-    def send_sound(self, samples: Samples) -> None: ...
+    def send_sound(self, pcm: bytes) -> None: ...
 
     async def close(self, *, finished: bool) -> None:
         """Unless `finished`, the session may still be running, and costing money."""
@@ -80,7 +79,7 @@ class _Socket:
         self._events.append(event)
         self._unsent.set()
 
-    def send_sound(self, samples: Samples) -> None:
+    def send_sound(self, pcm: bytes) -> None:
         pass
 
     async def close(self, *, finished: bool) -> None:
@@ -119,8 +118,8 @@ class WebSocketTransport(_Socket):
         super().__init__(client, client.live)
         self.send({"type": "session.start", "session": config})
 
-    def send_sound(self, samples: Samples) -> None:
-        audio = base64.b64encode(to_pcm16(samples).tobytes()).decode()
+    def send_sound(self, pcm: bytes) -> None:
+        audio = base64.b64encode(pcm).decode()
         self._sound.append({"type": "session.input_audio.append", "audio": audio})
         self._unsent.set()
 

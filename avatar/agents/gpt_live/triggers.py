@@ -9,7 +9,7 @@ from contextlib import suppress
 from avatar.agents.gpt_live.errors import ServerError
 from avatar.agents.gpt_live.session import Session
 from avatar.agents.gpt_live.settings import Json
-from avatar.engine.reactions.wire import DELTA_TYPES
+from avatar.agents.gpt_live.wire import DELTA_TYPES
 from avatar.errors import AvatarError
 from avatar.events import Direction
 
@@ -30,7 +30,7 @@ class Triggers:
         self,
         questions: Questions,
         budget: float,
-        on_fall_back: Callable[[], None],
+        on_fall_back: Callable[[], object],
         *,
         attached: bool,
     ) -> None:

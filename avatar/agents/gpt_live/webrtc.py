@@ -6,6 +6,7 @@ import logging
 from contextlib import suppress
 from typing import Any
 
+import numpy as np
 import openai
 from aiortc import RTCSessionDescription
 from aiortc.exceptions import OperationError
@@ -15,7 +16,6 @@ from avatar.agents.gpt_live.session import Session
 from avatar.agents.gpt_live.settings import RATE, Json
 from avatar.agents.gpt_live.transports import Listener, Sideband
 from avatar.errors import AvatarError
-from avatar.events import Samples
 from avatar.rtc.peer import Peer, is_loopback
 from avatar.rtc.voice import OPUS_RATE, VoiceTrack, receive_voice
 
@@ -83,8 +83,8 @@ class WebRtcTransport:
                     f"{event['type']} is too large for WebRTC. Shorten it."
                 ) from error
 
-    def send_sound(self, samples: Samples) -> None:
-        self._track.push(samples)
+    def send_sound(self, pcm: bytes) -> None:
+        self._track.push(np.frombuffer(pcm, "<i2") * np.float32(1 / 32768))
 
     async def close(self, *, finished: bool) -> None:
         for task in self._tasks:

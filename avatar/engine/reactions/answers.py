@@ -5,7 +5,7 @@ from typing import TypedDict
 
 import numpy as np
 
-from avatar.engine.reactions.wire import Answer
+from avatar.events import Answer
 from avatar.vocabulary import QUESTIONS, Vocabulary
 
 # A rival with less than this share of the winner's probability leaves the face unmixed.

@@ -12,8 +12,7 @@ from dataclasses import dataclass
 from typing import Literal, cast
 
 from avatar.engine.reactions.answers import Reaction, interpret
-from avatar.engine.reactions.wire import Decision, Delta
-from avatar.events import DIRECTIONS, Direction
+from avatar.events import DIRECTIONS, Decision, Direction, Transcript
 from avatar.vocabulary import Vocabulary
 
 MAX_DELTAS = 2048  # remembered per direction
@@ -25,10 +24,11 @@ GESTURE_DEADLINE_S = 2.0  # after its words, past which a gesture would seem to 
 
 @dataclass(frozen=True, slots=True)
 class Words:
-    """A delta, once its words are heard."""
+    """A delta, once its words are heard. They were said at `start`, which may be a while ago."""
 
     direction: Direction
     text: str
+    start: float = 0.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,9 +65,9 @@ class Reconciler:
         self._orphans: deque[tuple[float, Decision]] = deque(maxlen=MAX_ORPHANS)
         self._held: list[tuple[float, int, _Source, Note]] = []
 
-    def receive(self, event: Delta | Decision, now: float, queued_until: float = 0.0) -> None:
+    def receive(self, event: Transcript | Decision, now: float, queued_until: float = 0.0) -> None:
         """Take an event. The agent's untimed words are heard after its sound `queued_until`."""
-        if isinstance(event, Delta):
+        if isinstance(event, Transcript):
             self._receive_delta(event, now, queued_until)
         elif source := self._sources[event.direction].get(event.source_id):
             self._receive_decision(event, source, now)
@@ -88,7 +88,7 @@ class Reconciler:
             source.cut_off |= source.heard_from > now
         self._held = sorted(entry for entry in self._held if entry[0] <= now)
 
-    def _receive_delta(self, delta: Delta, now: float, queued_until: float) -> None:
+    def _receive_delta(self, delta: Transcript, now: float, queued_until: float) -> None:
         sources = self._sources[delta.direction]
         if delta.id in sources:
             return
@@ -97,7 +97,8 @@ class Reconciler:
             start = max(now, queued_until) if delta.start is None else delta.start
             end = max(start, start if delta.end is None else delta.end)
         source = _Source(delta.direction, next(self._order), now, start, end)
-        self._hold(Words(delta.direction, delta.text), source, now)
+        said = start if delta.start is None else delta.start
+        self._hold(Words(delta.direction, delta.text, said), source, now)
         if delta.id is None:
             return
         sources[delta.id] = source

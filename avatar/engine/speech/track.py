@@ -38,17 +38,17 @@ class Track:
         self._awaiting_more = False
 
     @property
-    def free_from(self) -> float:
-        """The earliest time for more sound."""
-        return max(self._queue.end, self._queue.position / RATE)
+    def analysed_until(self) -> float:
+        """Sound that is placed before this comes too late."""
+        return self._queue.position / RATE
 
     @property
     def end(self) -> float:
         return self._queue.end
 
     def add(self, sound: Sound) -> None:
-        at = self.free_from if sound.at is None else sound.at
-        ahead = at + sound.seconds - self._queue.position / RATE
+        at = max(self.end, self.analysed_until) if sound.at is None else sound.at
+        ahead = at + sound.seconds - self.analysed_until
         if not abs(ahead) < MAX_QUEUED_S:
             raise AvatarError(
                 f"Sound can be queued at most {MAX_QUEUED_S // 3600} hours ahead. "

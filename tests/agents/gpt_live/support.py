@@ -3,9 +3,8 @@
 import asyncio
 import time
 
-import numpy as np
-
-from avatar.events import LiveEvent, Sound
+from avatar.agents.gpt_live.wire import write_event
+from avatar.events import Message, Sound
 from avatar.live import Call, Settings
 from avatar.live.standin import Behaviour
 
@@ -15,10 +14,6 @@ PATIENCE_S = 30  # only a failing test waits this long
 
 def prompt(**changes):
     return Behaviour(**{"text_lag_s": (0, 0), "decision_lag_s": (0, 0.01), "merged": 0} | changes)
-
-
-def tone(seconds, rate=24_000):
-    return (0.3 * np.sin(2 * np.pi * 220 * np.arange(round(seconds * rate)) / rate)).astype("f4")
 
 
 def new_call(server, transport="websocket", settings=None, **options):
@@ -48,14 +43,14 @@ class Taken:
     """All that a call has given to the face."""
 
     def __init__(self, call):
-        self._call, self._happenings = call, []
+        self._call, self._events = call, []
 
     def all(self, kind):
-        self._happenings += self._call.take()
-        return [happening for happening in self._happenings if isinstance(happening, kind)]
+        self._events += self._call.take()
+        return [event for event in self._events if isinstance(event, kind)]
 
     def events(self, kind):
-        return of_type((event.payload for event in self.all(LiveEvent)), kind)
+        return of_type(filter(None, map(write_event, self.all(Message))), kind)
 
     def voiced_s(self, direction="output"):
         sounds = [sound for sound in self.all(Sound) if sound.direction == direction]

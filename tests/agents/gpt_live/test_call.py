@@ -1,14 +1,18 @@
 import asyncio
+import base64
+from contextlib import AsyncExitStack
 
 import openai
 import pytest
 
-from avatar import AvatarError
-from avatar.engine.reactions.wire import DELTA_TYPES, Decision, read_event
-from avatar.events import Sound
+from avatar import AvatarError, Channel
+from avatar.agents.gpt_live.wire import DELTA_TYPES, read_event
+from avatar.base.audio import to_pcm16
+from avatar.events import Decision, Sound
 from avatar.live import Call, Settings, predicate
 from avatar.vocabulary import Vocabulary
-from tests.agents.gpt_live.support import TRANSPORTS, Taken, new_call, of_type, tone, until
+from tests.agents.gpt_live.support import TRANSPORTS, Taken, new_call, of_type, until
+from tests.conversation import tone
 
 both = pytest.mark.parametrize("transport", TRANSPORTS)
 
@@ -30,7 +34,8 @@ async def test_a_call_carries_both_voices_and_both_reactions_and_closes(server, 
         "output": "sad",
     }
     (words,) = taken.events(DELTA_TYPES["output"])
-    onset = next(sound.at for sound in taken.all(Sound) if sound.samples.std() > 0.02)
+    voiced = (sound for sound in taken.all(Sound) if sound.samples.std() > 0.02)
+    onset = next(sound.at for sound in voiced if sound.direction == "output")
     assert words["start_ms"] / 1000 == pytest.approx(onset, abs=0.05)
     config = server.session.config
     assert (config["model"], config["audio"]["output"]) == ("gpt-live-1.1", {"voice": "cedar"})
@@ -89,7 +94,7 @@ async def test_muted_sound_never_leaves_and_muting_outlasts_the_session(server):
 
 async def test_a_long_silence_hangs_up(server):
     now = [0.0]
-    async with new_call(server, clock=lambda: now[0]) as call:
+    async with new_call(server, channel=Channel(lambda: now[0])) as call:
         await call.connected()
         now[0] = 299
         await asyncio.sleep(0.3)
@@ -206,3 +211,26 @@ async def test_attaching_leaves_a_calls_own_triggers_and_ends_with_it(server):
     async with new_call(server, attach=server.session.id) as late:
         with pytest.raises(AvatarError, match="no such session"):
             await late.connected()
+
+
+@pytest.mark.parametrize("by", ["the app", "an event", "the owner of an attached call"])
+async def test_what_is_said_while_muted_is_not_given_for_recording(server, by):
+    async with new_call(server, "webrtc", decider="none") as host, AsyncExitStack() as stack:
+        await host.connected()
+        call = host
+        if "attached" in by:
+            call = await stack.enter_async_context(new_call(server, attach=host.session_id))
+            await call.connected()
+        taken = Taken(call)
+        if by == "the app":
+            call.mute()
+        else:
+            await host.send({"type": "session.input_audio.mute"})
+        await until(lambda: taken.events("session.input_audio.muted"))
+        if call is host:
+            call.hear(to_pcm16(tone(0.3)), 24_000)
+        else:
+            audio = base64.b64encode(to_pcm16(tone(0.3))).decode()
+            server.session.send({"type": "session.input_audio.append", "audio": audio})
+        await until(lambda: any(sound.seconds > 0.29 for sound in taken.all(Sound)))
+    assert taken.voiced_s("input") == 0

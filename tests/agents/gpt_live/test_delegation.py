@@ -8,7 +8,7 @@ import pytest
 from avatar import AvatarError
 from avatar.agents.gpt_live.handoff import MAX_ROUNDS
 from avatar.agents.gpt_live.state import MAX_SNAPSHOTS
-from avatar.engine.reactions.wire import DELTA_TYPES
+from avatar.agents.gpt_live.wire import DELTA_TYPES
 from avatar.events import Busy
 from avatar.live import Delegation, Outcome, choice, predicate, score
 from examples.car_assistant import Car

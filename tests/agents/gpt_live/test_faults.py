@@ -7,14 +7,16 @@ import time
 
 import pytest
 
-from avatar import AvatarError
+from avatar import AvatarError, Channel
 from avatar.agents.gpt_live import backoff, reconnector, webrtc
 from avatar.agents.gpt_live import session as session_module
-from avatar.engine.reactions.wire import DELTA_TYPES, delta_event
+from avatar.agents.gpt_live.wire import DELTA_TYPES, delta_event
 from avatar.events import Sound
 from avatar.live.standin import KEY
+from avatar.realtime.clock import Clock
 from avatar.rtc.peer import Peer
-from tests.agents.gpt_live.support import TRANSPORTS, Taken, new_call, of_type, tone, until
+from tests.agents.gpt_live.support import TRANSPORTS, Taken, new_call, of_type, until
+from tests.conversation import tone
 
 both = pytest.mark.parametrize("transport", TRANSPORTS)
 
@@ -256,11 +258,13 @@ async def test_hanging_up_just_as_an_inner_timeout_fires_still_ends_the_call(ser
 
 async def test_a_stream_that_stops_is_noticed_until_it_resumes(server):
     skipped = [0.0]
-    async with new_call(server, clock=lambda: time.monotonic() + skipped[0]) as call:
+    async with new_call(
+        server, channel=Channel(Clock(lambda: time.monotonic() + skipped[0]).now)
+    ) as call:
         await call.connected()
         silence = base64.b64encode(bytes(96_000)).decode()
         server.session.send({"type": "session.output_audio.delta", "delta": silence})
-        await until(lambda: call._relay.playout.carries_silence)
+        await until(lambda: call.channel.playout.carries_silence)
         skipped[0] = 10
         assert call.stalled
         await until(lambda: not call.stalled)

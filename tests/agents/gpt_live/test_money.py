@@ -5,18 +5,11 @@ import sys
 
 import pytest
 
-from avatar.engine.reactions.wire import decision_event
+from avatar.agents.gpt_live.wire import decision_event
 from avatar.live import Usage
 from avatar.live.standin import KEY
-from tests.agents.gpt_live.support import (
-    PATIENCE_S,
-    Taken,
-    new_call,
-    of_type,
-    tone,
-    until,
-    wait_for,
-)
+from tests.agents.gpt_live.support import PATIENCE_S, Taken, new_call, of_type, until, wait_for
+from tests.conversation import tone
 
 
 async def bill(server, call, tokens, **origin):

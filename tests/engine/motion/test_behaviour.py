@@ -1,5 +1,6 @@
 """How the face behaves, seen through the engine's poses."""
 
+from dataclasses import replace
 from itertools import groupby, pairwise
 
 import numpy as np
@@ -8,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from avatar.engine.motion.stills import still
-from avatar.events import Busy, LiveEvent, Sound
+from avatar.events import Busy, Sound
 from avatar.pose import Body, Gaze, Head
 from avatar.vocabulary import Vocabulary
 from tests.conversation import RATE, cue, engine_with, opening, poses, silence, speech
@@ -35,7 +36,7 @@ def test_an_expression_shows_in_the_next_frame_and_is_half_there_in_200_ms(name)
     engine = engine_with()
     engine.pose(1.0)
     for event in cue("input", 1.0, name):
-        engine.feed(LiveEvent(event.payload))
+        engine.feed(replace(event, at=None))
     first, soon, full = (engine.pose(1 + wait).expressions[name] for wait in (1 / 60, 0.2, 0.9))
     assert 0 < first < 0.15
     assert soon > full / 2

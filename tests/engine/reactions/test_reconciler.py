@@ -5,8 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from avatar.agents.gpt_live.wire import choice_answers, decision_event, delta_event, read_event
 from avatar.engine.reactions.reconciler import Reconciler, Verdict
-from avatar.engine.reactions.wire import choice_answers, decision_event, delta_event, read_event
+from avatar.events import Decision, Transcript
 from avatar.vocabulary import Vocabulary
 
 VOCABULARY = Vocabulary.load()
@@ -21,7 +22,7 @@ class Call:
 
     def send(self, *payloads, now=0.0):
         for payload in payloads:
-            if event := read_event(payload):
+            if isinstance(event := read_event(payload), Transcript | Decision):
                 self.reconciler.receive(event, now)
             self.wait(now)
         return self

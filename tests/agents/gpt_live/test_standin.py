@@ -6,10 +6,11 @@ import base64
 import openai
 import pytest
 
-from avatar.engine.reactions.wire import DELTA_TYPES
+from avatar.agents.gpt_live.wire import DELTA_TYPES
 from avatar.live import predicate
 from avatar.live.standin import Behaviour, StandIn
-from tests.agents.gpt_live.support import PATIENCE_S, Taken, new_call, of_type, prompt, tone, until
+from tests.agents.gpt_live.support import PATIENCE_S, Taken, new_call, of_type, prompt, until
+from tests.conversation import tone
 
 START = {"type": "session.start", "session": {"model": "gpt-live-1.1"}}
 TRIGGER = {

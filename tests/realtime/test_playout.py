@@ -3,10 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from avatar.agents.gpt_live.playout import MAX_BACKLOG_S, Playout
-from avatar.events import LOOKAHEAD_S
-from tests.agents.gpt_live.support import tone
-from tests.conversation import silence, speech
+from avatar.events import LOOKAHEAD_S, Sound
+from avatar.realtime.playout import MAX_BACKLOG_S, Playout
+from tests.conversation import silence, speech, tone
 
 RATE = 24_000
 
@@ -22,7 +21,9 @@ def stream(playout, parts, arrival=lambda t: t, piece_s=0.1, start=0.0, timed=Fa
         position = start + first / RATE
         now = max(now, arrival(position))
         piece = samples[first : first + step]
-        sounds = playout.place(piece, RATE, now, 0.06, position if timed else None)
+        sounds = playout.place_stream(
+            Sound("output", piece, RATE), now, 0.06, position if timed else None
+        )
         placed += [(sound, now) for sound in sounds]
     return placed
 
@@ -42,12 +43,14 @@ def onsets(placed):
 @pytest.mark.parametrize("piece_s", [0.02, 0.1])
 def test_sound_is_heard_within_120_ms_with_the_look_ahead(piece_s):
     placed = stream(Playout(), [quiet(1), tone(1), quiet(1), tone(1)], piece_s=piece_s)
+    assert onsets(placed) == pytest.approx([1.1, 3.1], abs=0.02)
     assert all(LOOKAHEAD_S <= sound.at - arrived <= 0.12 for sound, arrived in placed)
 
 
 @pytest.mark.parametrize("pace", [0.999, 1.001])
 def test_a_clock_that_is_off_adds_no_delay(pace):
     placed = stream(Playout(), [tone(3), quiet(2)] * 120, lambda t: t * pace)
+    assert onsets(placed) == pytest.approx(np.arange(120) * 5 * pace + 0.1, abs=0.025)
     assert all(LOOKAHEAD_S - 0.005 <= sound.at - arrived <= 0.125 for sound, arrived in placed)
 
 
@@ -64,7 +67,7 @@ def test_the_delay_from_a_stall_drains_in_the_next_silence():
     placed = stream(playout, [tone(4), quiet(8), tone(1)], lambda t: 7 if 2 <= t < 7 else t)
     assert onsets(placed) == pytest.approx([0.1, 7.1, 12.1], abs=0.015)
     assert np.count_nonzero(heard(placed)) == np.count_nonzero(tone(4)) + np.count_nonzero(tone(1))
-    starts = [playout.words(start, start + 0.2, 13)[0] for start in (0, 1, 3, 12)]
+    starts = [playout.stream_words(start, start + 0.2, 13)[0] for start in (0, 1, 3, 12)]
     assert starts == pytest.approx([0.1, 1.1, 8.1, 12.1], abs=0.015)
 
 
@@ -77,32 +80,34 @@ def test_a_hiccup_that_broke_speech_once_is_allowed_for_afterwards():
 def test_words_that_come_with_a_burst_wait_for_their_sound():
     playout = Playout()
     stream(playout, [tone(5)], lambda t: 0.5)
-    assert playout.words(3, 3.2, 0.5) == pytest.approx((3.6, 3.8))
-    assert playout.words(7, 7.2, 0.5)[0] == pytest.approx(7.6)
-    assert playout.words(1e9, 1e9, 0.5)[0] == pytest.approx(5.6)
+    assert playout.stream_words(3, 3.2, 0.5) == pytest.approx((3.6, 3.8))
+    assert playout.stream_words(7, 7.2, 0.5)[0] == pytest.approx(7.6)
+    assert playout.stream_words(1e9, 1e9, 0.5)[0] == pytest.approx(5.6)
 
 
 @pytest.mark.parametrize("second_start", [10.0, 1.0], ids=["session time", "sound time"])
 def test_words_find_their_sound_when_silence_is_left_out(second_start):
     playout = Playout()
     stream(playout, [tone(1)])
-    playout.words(0, 1, 1)
+    playout.stream_words(0, 1, 1)
     stream(playout, [tone(3)], lambda t: 10)
-    assert playout.words(second_start, second_start + 2, 10)[0] == pytest.approx(10.1)
-    assert playout.words(second_start + 2, second_start + 3, 10)[0] == pytest.approx(12.1)
+    assert playout.stream_words(second_start, second_start + 2, 10)[0] == pytest.approx(10.1)
+    assert playout.stream_words(second_start + 2, second_start + 3, 10)[0] == pytest.approx(12.1)
 
 
 @pytest.mark.parametrize("offset", [5, 20, 600])
 def test_words_on_a_timeline_of_their_own_are_paired_with_the_sound(offset):
     playout = Playout()
     stream(playout, [quiet(2), tone(0.4)])
-    starts = [playout.words(offset + at, offset + at + 0.2, 2.3)[0] for at in (2, 3.4)]
+    starts = [playout.stream_words(offset + at, offset + at + 0.2, 2.3)[0] for at in (2, 3.4)]
     assert starts == pytest.approx([2.1, 3.5])
 
 
 @pytest.mark.parametrize(("joined_late", "due"), [(False, 20), (True, 1.1)])
 def test_words_before_any_sound_wait_only_if_the_sessions_start_is_known(joined_late, due):
-    assert Playout(joined_late=joined_late).words(20, 20.2, 1)[0] == pytest.approx(due)
+    playout = Playout()
+    playout.restart(0, joined_late=joined_late)
+    assert playout.stream_words(20, 20.2, 1)[0] == pytest.approx(due)
 
 
 def test_timed_sound_keeps_its_gaps_and_may_start_in_mid_session():
@@ -110,7 +115,7 @@ def test_timed_sound_keeps_its_gaps_and_may_start_in_mid_session():
     first = stream(playout, [tone(1)], lambda t: 0, start=600, timed=True)
     second = stream(playout, [tone(1)], lambda t: 0, start=601.2, timed=True)
     assert np.diff(onsets(first + second)) == pytest.approx([1.2], abs=0.002)
-    assert playout.words(601.2, 601.4, 0)[0] == pytest.approx(second[0][0].at)
+    assert playout.stream_words(601.2, 601.4, 0)[0] == pytest.approx(second[0][0].at)
 
 
 def test_a_new_session_starts_its_timeline_again():
@@ -118,7 +123,7 @@ def test_a_new_session_starts_its_timeline_again():
     stream(playout, [tone(2)])
     playout.restart(50)
     stream(playout, [quiet(1), tone(1)], lambda t: 50 + t)
-    assert playout.words(1, 1.2, 52)[0] == pytest.approx(51.1)
+    assert playout.stream_words(1, 1.2, 52)[0] == pytest.approx(51.1)
 
 
 def test_the_backlog_has_a_limit(caplog):
@@ -134,7 +139,9 @@ def test_speech_is_never_lost_overlapped_or_placed_in_the_past(pieces):
     for wait, count, loud in pieces:
         now += wait
         given_loud += count * loud
-        for sound in playout.place(np.full(count, 0.5 * loud, np.float32), RATE, now, 0.06):
+        for sound in playout.place_stream(
+            Sound("output", np.full(count, 0.5 * loud, np.float32), RATE), now, 0.06
+        ):
             assert sound.at >= max(end, now + 0.06) - 1e-9
             end = sound.at + len(sound.samples) / RATE
             placed_loud += np.count_nonzero(sound.samples)

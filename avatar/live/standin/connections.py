@@ -13,9 +13,9 @@ from aiohttp import web
 from aiortc import RTCDataChannel, RTCSessionDescription
 
 from avatar.agents.gpt_live.settings import RATE, Json
-from avatar.agents.gpt_live.standin.behaviour import Behaviour
 from avatar.base.audio import to_pcm16
 from avatar.events import Samples
+from avatar.live.standin.behaviour import Behaviour
 from avatar.rtc.internals import Send, intercept_rtp
 from avatar.rtc.peer import Peer
 from avatar.rtc.voice import OPUS_RATE, VoiceTrack, receive_voice

@@ -1,9 +1,22 @@
-"""Live's events, read into the two things that matter to the face. Their shapes stop here."""
+"""GPT-Live's JSON, read into events and written back. Its shapes stop here.
+
+Events files and recordings hold the same JSON, with a few `avatar.` types of our own.
+"""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
-from avatar.events import Direction
+from avatar.events import (
+    MAX_TEXT,
+    Answer,
+    Busy,
+    Cue,
+    Decision,
+    DecisionFailure,
+    Direction,
+    Message,
+    Transcript,
+)
 
 DELTA_TYPES: dict[Direction, str] = {
     "input": "session.input_transcript.delta",
@@ -11,53 +24,62 @@ DELTA_TYPES: dict[Direction, str] = {
 }
 _DIRECTIONS = {event_type: direction for direction, event_type in DELTA_TYPES.items()}
 
-MAX_TEXT = 10_000  # characters of a delta that are read
+_BUSY, _SHOW = "avatar.busy", "avatar.show"
+_OWN = "avatar.decide"  # marks words that no trigger was asked about
+_FAILED, _NO_TRIGGERS = "decision_failed", "triggers_refused"
 _MAX_ID = 512
 _MAX_NUMBER = 1e15
 
 
-class Delta(NamedTuple):
-    """A piece of transcript, heard from `start` to `end` if it says so."""
+def read_event(payload: object, at: float | None = None, *, live: bool = False) -> Message:
+    """A plain `Message` for whatever means nothing to the face, however malformed.
 
-    direction: Direction
-    id: str | None
-    text: str
-    start: float | None = None
-    end: float | None = None
-
-
-class Answer(NamedTuple):
-    choice: str | None = None
-    score: float | None = None
-    probabilities: Mapping[str, float] = {}
-
-
-class Decision(NamedTuple):
-    """Answers by question, about the transcript up to the delta `source_id`."""
-
-    direction: Direction
-    source_id: str
-    answers: Mapping[str, Answer]
-
-
-def read_event(payload: Mapping[str, Any]) -> Delta | Decision | None:
-    """None for whatever is not a delta or a reaction to one, however malformed."""
-    # Every event comes through here several times, and `match` takes thrice as long as `get`.
+    In a `live` call, decisions about a transcript are still to come.
+    """
     if not isinstance(payload, Mapping):
-        return None
-    if is_trigger_result(payload):
-        return _read_decision(payload)
-    if (direction := _direction(payload.get("type"))) is None:
-        return None
-    text = payload.get("delta")
-    start, end = number(payload.get("start_ms")), number(payload.get("end_ms"))
-    return Delta(
-        direction,
-        _identifier(payload.get("event_id")),
-        text[:MAX_TEXT] if isinstance(text, str) else "",
-        None if start is None else start / 1000,
-        None if end is None else end / 1000,
-    )
+        return Message(at=at)
+    kind = payload.get("type")
+    if direction := _direction(kind):
+        text = payload.get("delta")
+        return Transcript(
+            direction,
+            text[:MAX_TEXT] if isinstance(text, str) else "",
+            _identifier(payload.get("event_id")),
+            _seconds(payload.get("start_ms")),
+            _seconds(payload.get("end_ms")),
+            "own" if payload.get(_OWN) else "expected" if live else "given",
+            at=at,
+            raw=payload,
+        )
+    if is_trigger_result(payload) and (decision := _read_decision(payload, at)):
+        return decision
+    if kind == "error" and (code := _object(payload.get("error")).get("code")):
+        if code in (_FAILED, _NO_TRIGGERS):
+            return DecisionFailure(code == _NO_TRIGGERS, at=at, raw=payload)
+    elif kind == _BUSY and isinstance(busy := payload.get("busy"), bool):
+        return Busy(busy, at=at)
+    elif kind == _SHOW:
+        return Cue({k: v for k, v in payload.items() if k != "type" and isinstance(v, str)}, at=at)
+    return Message(at=at, raw=payload)
+
+
+def write_event(event: Message) -> Mapping[str, Any] | None:
+    """What a recording stores of an event, if anything."""
+    raw = dict(event.raw or {})
+    match event:
+        case Transcript(direction, text, _, start, end, "own"):
+            return {**delta_event(direction, None, text, start, end), _OWN: True}
+        case Transcript(direction, text, name, start, end):
+            return raw | delta_event(direction, name, text, start, end)
+        case Decision(source_id=source_id) if raw:
+            return raw | {"source_event_id": source_id}
+        case DecisionFailure(final) if not raw:
+            return {"type": "error", "error": {"code": _NO_TRIGGERS if final else _FAILED}}
+        case Busy(busy):
+            return {"type": _BUSY, "busy": busy}
+        case Cue(choices):
+            return {"type": _SHOW, **choices}
+    return raw or None
 
 
 def is_trigger_result(payload: Mapping[str, Any]) -> bool:
@@ -72,7 +94,7 @@ def count_answers(payload: Mapping[str, Any]) -> int:
 
 def delta_event(
     direction: Direction,
-    event_id: str,
+    event_id: str | None,
     text: str,
     start: float | None = None,
     end: float | None = None,
@@ -106,6 +128,10 @@ def number(value: object) -> float | None:
     return None
 
 
+def _seconds(ms: object) -> float | None:
+    return None if (value := number(ms)) is None else value / 1000
+
+
 def _identifier(value: object) -> str | None:
     return value if isinstance(value, str) and 0 < len(value) <= _MAX_ID else None
 
@@ -125,11 +151,16 @@ def _answers(payload: Mapping[str, Any]) -> list[Any] | None:
     return answers if completed and isinstance(answers, list) else None
 
 
-def _read_decision(payload: Mapping[str, Any]) -> Decision | None:
+def _read_decision(payload: Mapping[str, Any], at: float | None) -> Decision | None:
     direction = _direction(payload.get("source_event_type"))
     source_id = _identifier(payload.get("source_event_id"))
     if not (direction and source_id) or (answers := _answers(payload)) is None:
         return None
+    return Decision(direction, source_id, read_answers(answers), at=at, raw=payload)
+
+
+def read_answers(answers: list[Any]) -> dict[str, Answer]:
+    """By question. Live and the Decisions endpoint give them alike."""
     read = {}
     for answer in map(_object, answers):
         kind, name, choice = answer.get("type"), answer.get("name"), answer.get("choice")
@@ -137,7 +168,7 @@ def _read_decision(payload: Mapping[str, Any]) -> Decision | None:
             read[name] = Answer(choice, None, _read_probabilities(answer.get("probabilities")))
         elif kind == "score" and isinstance(name, str) and "score" in answer:
             read[name] = Answer(score=number(answer["score"]))
-    return Decision(direction, source_id, read)
+    return read
 
 
 def _read_probabilities(entries: object) -> dict[str, float]:

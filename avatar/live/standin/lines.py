@@ -8,10 +8,9 @@ from functools import cache
 import numpy as np
 
 from avatar.agents.gpt_live.settings import RATE
-from avatar.agents.gpt_live.standin.behaviour import Answers
 from avatar.base.audio import Resampler
-from avatar.engine.reactions.wire import Decision, Delta, read_event
-from avatar.events import Direction, Samples
+from avatar.events import Decision, Direction, Samples, Transcript
+from avatar.live.standin.behaviour import Answers
 from avatar.resources import asset
 from avatar.sources.events import read_events
 from avatar.sources.media import Media
@@ -61,7 +60,7 @@ def _hum(word: str, progress: float) -> Samples:
 @cache
 def demo_lines() -> list[Line]:
     """The turns of the bundled conversation. A word with no decision keeps the one before."""
-    events = [read_event(event.payload) for event in read_events(asset("demo/events.jsonl"))]
+    events = list(read_events(asset("demo/events.jsonl")))
     decided = {
         event.source_id: {name: answer.choice for name, answer in event.answers.items()}
         for event in events
@@ -69,7 +68,7 @@ def demo_lines() -> list[Line]:
     }
     blocks = list(Media(asset("demo/agent.opus")))
     voice = Resampler(blocks[0].rate, RATE).convert(np.concatenate([b.samples for b in blocks]))
-    deltas = sorted((e for e in events if isinstance(e, Delta)), key=lambda d: d.start or 0)
+    deltas = sorted((e for e in events if isinstance(e, Transcript)), key=lambda d: d.start or 0)
     lines = []
     for direction, turn in itertools.groupby(deltas, lambda delta: delta.direction):
         spoken, words = list(turn), []

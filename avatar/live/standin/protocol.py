@@ -9,18 +9,18 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from avatar.agents.gpt_live.settings import RATE, Json
-from avatar.agents.gpt_live.standin.behaviour import Behaviour
-from avatar.agents.gpt_live.standin.connections import Connection, encoded
-from avatar.agents.gpt_live.standin.schema import (
+from avatar.base.audio import Resampler
+from avatar.base.pcm import PcmDecoder
+from avatar.events import Samples
+from avatar.live.standin.behaviour import Behaviour
+from avatar.live.standin.connections import Connection, encoded
+from avatar.live.standin.schema import (
     PRIMARY_EVENTS,
     SERVER_EVENTS,
     SIDEBAND_EVENTS,
     Rejection,
     check_event,
 )
-from avatar.base.audio import Resampler
-from avatar.base.pcm import PcmDecoder
-from avatar.events import Samples
 
 MAX_KEPT = 10_000  # events in each direction
 

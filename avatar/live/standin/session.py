@@ -9,7 +9,11 @@ from collections.abc import Callable, Coroutine
 from typing import Any
 
 from avatar.agents.gpt_live.settings import RATE, Json
-from avatar.agents.gpt_live.standin.behaviour import (
+from avatar.agents.gpt_live.wire import DELTA_TYPES
+from avatar.base.audio import SoundQueue
+from avatar.errors import AvatarError
+from avatar.events import Direction, Samples
+from avatar.live.standin.behaviour import (
     TOKENS_PER_DELTA,
     Answers,
     Behaviour,
@@ -17,13 +21,9 @@ from avatar.agents.gpt_live.standin.behaviour import (
     decision,
     misfit,
 )
-from avatar.agents.gpt_live.standin.connections import Connection
-from avatar.agents.gpt_live.standin.lines import Line, Word, demo_lines, written
-from avatar.agents.gpt_live.standin.protocol import Protocol
-from avatar.base.audio import SoundQueue
-from avatar.engine.reactions.wire import DELTA_TYPES
-from avatar.errors import AvatarError
-from avatar.events import Direction, Samples
+from avatar.live.standin.connections import Connection
+from avatar.live.standin.lines import Line, Word, demo_lines, written
+from avatar.live.standin.protocol import Protocol
 from avatar.vocabulary import QUESTIONS
 
 _TICK = RATE // 50

@@ -1,24 +1,27 @@
-"""The agent's sound and words, moved from the session's timeline to the one that is heard.
+"""The one place that decides when the agent's sound and words are heard.
 
-Delay that a stall or a burst adds never drains by itself, so silence is trimmed until the sound
-is back on time. Speech, and the pauses inside it, are never cut.
+An utterance follows the one before it. In a stream that never stops, delay that a stall or a burst
+adds never drains by itself, so silence is trimmed until the sound is back on time. Speech, and the
+pauses inside it, are never cut.
 """
 
 import bisect
 import itertools
 import logging
 from collections import deque
+from dataclasses import replace
 from operator import itemgetter
 
 import numpy as np
 
-from avatar.events import LOOKAHEAD_S, Samples, Sound
+from avatar.events import LOOKAHEAD_S, Samples, Sound, Transcript
 
 log = logging.getLogger(__name__)
 
 MAX_BACKLOG_S = 600.0
 
 _CUSHION_S = 0.02  # on top of the look-ahead, for the next piece to be late by
+_UTTERANCE_CUSHION_S = 0.05  # the same past the sink's lead, where no stream shows the jitter
 _EARLY_S, _LATE_S = 0.012, 0.015  # the drift that is left alone
 _MAX_MARGIN_S = 0.1  # more cushion, for a network that has been breaking speech up
 _MARGIN_DECAY = 0.008  # seconds a second
@@ -33,26 +36,23 @@ _MAX_MARKS = 512
 
 
 class Playout:
-    """No I/O and no clock. A `position` is seconds into the session's stream of sound.
+    """A `position` is seconds into the agent's stream. A sink has taken the next `lead_s`."""
 
-    With `joined_late`, the session began at an unknown time before `restart`.
-    """
-
-    def __init__(self, *, joined_late: bool = False) -> None:
-        self._joined_late = joined_late
+    def __init__(self) -> None:
         self.end = 0.0  # when the placed sound has been heard
         self.voiced_until = 0.0
         self._margin = 0.0
         self._overflowed = False
         self.restart(0.0)
 
-    def restart(self, now: float) -> None:
-        """A new session begins. Sound from the last one plays out."""
-        self.origin = now  # of the session's timeline
+    def restart(self, now: float, *, joined_late: bool = False) -> None:
+        """A new stream begins now, or at an unknown time before. The last one's sound plays out."""
+        self._joined_late = joined_late
+        self.origin = now  # of the stream's timeline
         self._quiet_s = _PAUSE_S
         self._position: float | None = None
         self._marks: deque[tuple[float, float]] = deque(maxlen=_MAX_MARKS)  # position, time
-        # Live may leave silence out of an untimed stream, which then falls behind the session's
+        # An agent may leave silence out of an untimed stream, which then falls behind its words'
         # timeline by `_skew`. Each run's first word shows by how much.
         self._skew = 0.0
         self._runs: deque[tuple[float, float]] = deque(maxlen=_MAX_MARKS)  # onset, greatest skew
@@ -60,16 +60,43 @@ class Playout:
         self._words_end: float | None = None
         self.carries_silence = False
 
-    def place(
-        self, samples: Samples, rate: int, now: float, floor_s: float, position: float | None = None
+    def place(self, sound: Sound, deadline: float, start: float | None = None) -> Sound:
+        """Untimed sound follows on if the sound before it lasts until `deadline`.
+
+        Otherwise it is heard from `start`, which is by default that deadline.
+        """
+        if (at := sound.at) is None:
+            at = self.end if self.end >= deadline else start or deadline
+            sound = Sound("output", sound.samples, sound.rate, at)
+        if len(sound.samples):
+            self.end = self.voiced_until = at + sound.seconds
+        return sound
+
+    def place_live(self, sound: Sound, now: float, lead_s: float) -> Sound:
+        """Part of an utterance that has just arrived."""
+        wait_s = max(LOOKAHEAD_S, lead_s + _UTTERANCE_CUSHION_S)
+        return self.place(sound, now + max(0.0, lead_s), now + wait_s)
+
+    def place_words(self, words: Transcript, earliest: float) -> Transcript:
+        """An app's untimed words for the agent are those of the sound that comes next."""
+        if words.direction == "input" or words.decisions != "own" or words.start is not None:
+            return words
+        return replace(words, start=max(earliest, self.end))
+
+    def clear(self, now: float) -> None:
+        self.end, self.voiced_until = min(self.end, now), min(self.voiced_until, now)
+
+    def place_stream(
+        self, sound: Sound, now: float, lead_s: float, position: float | None = None
     ) -> list[Sound]:
-        """Sound that has just arrived. The next `floor_s` can no longer be changed."""
+        """Part of a stream that has just arrived."""
+        samples, rate = sound.samples, sound.rate
         if not len(samples) or self._is_full(now):
             return []
         self._margin = max(0.0, self._margin - _MARGIN_DECAY * len(samples) / rate)
-        target = now + max(LOOKAHEAD_S, floor_s) + _CUSHION_S + self._margin
+        target = now + max(LOOKAHEAD_S, lead_s) + _CUSHION_S + self._margin
         start = self._follow(position, now, target)
-        late = now + floor_s - self.end
+        late = now + lead_s - self.end
         in_silence = self._quiet_s >= _PAUSE_S
         if not in_silence and 0 < late < _BREAK_S:
             self._margin = min(_MAX_MARGIN_S, self._margin + late + _CUSHION_S)
@@ -95,8 +122,8 @@ class Playout:
         self._position = start
         return sounds
 
-    def words(self, start: float, end: float, now: float) -> tuple[float, float]:
-        """When the agent's words are heard, from their times in the session. Ask in order."""
+    def stream_words(self, start: float, end: float, now: float) -> tuple[float, float]:
+        """When the agent's words are heard, from their times in the stream. Ask in order."""
         before, self._words_end = self._words_end, end
         may_skew = before is None or (start - before >= _BREAK_S and not self.carries_silence)
         while self._runs and self._runs[0][0] - _BREAK_S <= start - self._skew:
@@ -144,7 +171,7 @@ class Playout:
     def _is_full(self, now: float) -> bool:
         full = self.end - now > MAX_BACKLOG_S
         if full and not self._overflowed:
-            log.warning("Live sent over %d s of sound ahead. Dropping some.", MAX_BACKLOG_S)
+            log.warning("The agent sent over %d s of sound ahead. Dropping some.", MAX_BACKLOG_S)
         self._overflowed |= full
         return full
 

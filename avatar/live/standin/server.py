@@ -18,14 +18,14 @@ from openai.types.responses import Response
 from openai.types.responses.response_create_params import ResponseCreateParamsNonStreaming
 
 from avatar.agents.gpt_live.settings import RATE, Json
-from avatar.agents.gpt_live.standin.behaviour import Behaviour, count_tokens, decision, misfit
-from avatar.agents.gpt_live.standin.connections import Connection, RtcConnection, SocketConnection
-from avatar.agents.gpt_live.standin.lines import demo_lines
-from avatar.agents.gpt_live.standin.protocol import MAX_KEPT
-from avatar.agents.gpt_live.standin.schema import PRIMARY_EVENTS, Rejection, check, check_event
-from avatar.agents.gpt_live.standin.session import StandInSession
 from avatar.base.loop_thread import LoopThread
 from avatar.errors import AvatarError
+from avatar.live.standin.behaviour import Behaviour, count_tokens, decision, misfit
+from avatar.live.standin.connections import Connection, RtcConnection, SocketConnection
+from avatar.live.standin.lines import demo_lines
+from avatar.live.standin.protocol import MAX_KEPT
+from avatar.live.standin.schema import PRIMARY_EVENTS, Rejection, check, check_event
+from avatar.live.standin.session import StandInSession
 
 KEY = "stand-in-key"
 

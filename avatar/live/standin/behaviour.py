@@ -9,7 +9,7 @@ from typing import get_args
 from openai.types import ChatModel
 
 from avatar.agents.gpt_live.settings import Json
-from avatar.agents.gpt_live.standin.schema import Rejection
+from avatar.live.standin.schema import Rejection
 
 MODELS = ("gpt-live-1", "gpt-live-1.1", "gpt-live-1.2")
 DECISIONS_MODEL = "gpt-6-luna"

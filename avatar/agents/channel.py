@@ -1,0 +1,98 @@
+"""The interface between a voice agent and whatever shows its face.
+
+An agent is an async function of a `Channel`. It is called once for each call. Returning ends the
+call, and it is cancelled if the user leaves first.
+"""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
+
+from avatar.agents.inbox import Inbox, Sink
+from avatar.events import Event
+from avatar.realtime.capture import BLOCK_S
+from avatar.realtime.clock import Clock
+from avatar.vocabulary import Vocabulary
+
+Agent = Callable[["Channel"], Awaitable[object]]
+
+
+class Channel(Inbox):
+    """One call. `vocabulary` and `decider` are its face's. Call `hear` on the agent's loop."""
+
+    def __init__(
+        self,
+        clock: Callable[[], float] | None = None,
+        sink: Sink | None = None,
+        vocabulary: Vocabulary | None = None,
+        decider: str = "live",
+    ) -> None:
+        super().__init__(clock or Clock(time.monotonic).now, sink, vocabulary)
+        self.decider = decider
+        self.status = ""  # the agent's to set, and shown to the user: "connecting"
+        self.error: BaseException | None = None
+        self._task: asyncio.Task[None] | None = None
+
+    @property
+    def ready(self) -> bool:
+        """Whether the agent can hear the user."""
+        return bool(self._listeners) and not self.status
+
+    async def listen(self, rate: int = 16_000) -> AsyncIterator[bytes]:
+        """The user's sound, as 20 ms blocks of PCM16. Where none comes, silence does."""
+        arrived = asyncio.Event()
+        blocks = self.add_listener(rate, arrived.set)
+        try:
+            while True:
+                arrived.clear()
+                wait_s = self.fill()
+                while block := blocks.pop():
+                    yield block
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(wait_s):
+                        await arrived.wait()
+        finally:
+            self.remove_listener(blocks)
+
+    async def wait(self) -> None:
+        """Until the queued speech has been heard or interrupted."""
+        while self.speaking:
+            await asyncio.sleep(BLOCK_S)
+
+    def take(self, until: float | None = None) -> list[Event]:
+        """Once there is nothing more, it raises what ended the agent."""
+        error, events = self.error, super().take(until)
+        if error and not events:
+            raise error
+        return events
+
+    def finish(self, error: BaseException | None = None) -> None:
+        self.error = self.error or error
+        if not self.error:
+            super().finish()
+
+    def hang_up(self, error: BaseException | None = None) -> None:
+        """Cancel the agent, once, so that its cleaning up is left to finish."""
+        task, self._task = self._task, None
+        if task:
+            self.error = self.error or error
+            task.cancel()
+
+    @asynccontextmanager
+    async def running(self, agent: Agent) -> AsyncIterator[None]:
+        """For hosts: the agent runs for as long as this block, and has cleaned up after it."""
+        task = self._task = asyncio.create_task(self._run(agent))
+        try:
+            yield
+        finally:
+            self.hang_up()
+            await asyncio.wait([task])
+
+    async def _run(self, agent: Agent) -> None:
+        try:
+            await agent(self)
+        except (Exception, SystemExit) as error:
+            self.finish(error)
+        finally:
+            self.finish()
