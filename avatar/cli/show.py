@@ -1,4 +1,4 @@
-"""From a command's source and shared options to a running show."""
+"""From a command's source and shared options to its open outputs and the frame loop."""
 
 import signal
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -47,7 +47,7 @@ def show(
     **options: Any,
 ) -> None:
     """Open everything, the source last since it may cost money, and run until it ends."""
-    _protect([*inputs, options["vocabulary"], Path(options["character"])], files)
+    _refuse_overwriting([*inputs, options["vocabulary"], Path(options["character"])], files)
     real_time = isinstance(source, RealTimeSource)
     defaults: dict[str, Any] = {"decider": "live", "real_time": real_time}
     if files and all(path.suffix.lower() == ".webm" for path in files):
@@ -79,12 +79,12 @@ def show(
             outputs.append(stack.enter_context(_window(face, source, style, options, alone)))
         if not real_time:
             outputs.append(stack.enter_context(_Progress(source.duration, float(face.fps))))
-        outputs.append(switch := _Switch())
-        with handling_stops(switch.flip) if real_time else ExitStack(), source:
+        outputs.append(stop := _StopSignal())
+        with handling_stops(stop.handle) if real_time else ExitStack(), source:
             perform(source, face, outputs)
             for file in written:
                 file.interrupted = any(output.dismissed for output in outputs)
-            switch.dismissed = True  # so that one Ctrl-C breaks off a slow close
+            stop.dismissed = True  # so that one Ctrl-C breaks off a slow close
 
 
 def _style(options: Mapping[str, Any], panel: "Panel | None") -> "Style":
@@ -110,7 +110,7 @@ def _window(
         yield stack.enter_context(WindowOutput(face, source, style, rig))
 
 
-def _protect(inputs: Iterable[Path | None], files: Sequence[Path]) -> None:
+def _refuse_overwriting(inputs: Iterable[Path | None], files: Sequence[Path]) -> None:
     for given in filter(None, inputs):
         for path in files:
             if given.exists() and path.exists():
@@ -119,11 +119,11 @@ def _protect(inputs: Iterable[Path | None], files: Sequence[Path]) -> None:
                     raise AvatarError(f"{path} is an input. Choose another name for the output.")
 
 
-class _Switch(Output):
-    """In real time Ctrl-C is the way to finish: the frame in hand completes, and files are kept."""
+class _StopSignal(Output):
+    """In real time Ctrl-C is the way to finish: the current frame completes, and files are kept."""
 
-    def flip(self, number: int, frame: object) -> None:
-        """Only a second Ctrl-C insists. A closing terminal and `timeout` signal twice by habit."""
+    def handle(self, number: int, frame: object) -> None:
+        """Only a second Ctrl-C aborts: a closing terminal and `timeout` always signal twice."""
         if self.dismissed and number == signal.SIGINT:
             raise KeyboardInterrupt
         self.dismissed = True

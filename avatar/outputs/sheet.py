@@ -20,7 +20,7 @@ MAX_PIXELS = 80_000_000
 _FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG"}
 _COLUMNS = 9
 _GESTURE_STEPS = 3
-_PAPER, _INK = "#FFFFFF", "#2B2233"
+_BACKGROUND, _TEXT = "#FFFFFF", "#2B2233"
 _SECONDS_APART = 10.0  # a jump in time lets hair settle
 _HEAD_AND_EYES: dict[str, dict[str, float]] = {
     "blink": {"eyeBlinkLeft": 1, "eyeBlinkRight": 1},
@@ -85,18 +85,18 @@ def _draw(rig: Rig, groups: dict[str, list[Cell]]) -> Image.Image:
             f"The sheet would be {size[0]}x{size[1]}, over {MAX_PIXELS // 10**6} megapixels. "
             "Give a smaller --size: it is the size of each picture."
         )
-    sheet = Image.new("RGB", size, _PAPER)
-    pen = ImageDraw.Draw(sheet)
+    sheet = Image.new("RGB", size, _BACKGROUND)
+    draw = ImageDraw.Draw(sheet)
     heading, caption = ImageFont.load_default(line * 1.1), ImageFont.load_default(line * 0.7)
     top, time = 0, 0.0
     for title, cells in groups.items():
-        pen.text((gap, top + line), title, _INK, heading, "lm")
+        draw.text((gap, top + line), title, _TEXT, heading, "lm")
         top += 2 * line
         for index, (label, pose) in enumerate(cells):
             time += _SECONDS_APART
             picture = Image.fromarray(rig.draw(replace(pose, t=time)))
             x, y = gap + index % _COLUMNS * across, top + index // _COLUMNS * down
             sheet.paste(picture, (x, y), picture)
-            pen.text((x + width / 2, y + height + line / 2), label, _INK, caption, "mm")
+            draw.text((x + width / 2, y + height + line / 2), label, _TEXT, caption, "mm")
         top += rows[title] * down
     return sheet

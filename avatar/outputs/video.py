@@ -210,10 +210,10 @@ class Gif:
 
     def _begin(self, frame: Frame) -> av.filter.Graph:
         # The palette must hold the colours of teeth, tongue and blush, which rest does not show.
-        beaming = {
+        smile = {
             f"{n}{side}": 1.0 for n in ("mouthSmile", "cheekSquint") for side in ("Left", "Right")
         }
-        poses = [replace(frame.pose, visemes={v: 1.0}, blendshapes=beaming) for v in ("aa", "E")]
+        poses = [replace(frame.pose, visemes={v: 1.0}, blendshapes=smile) for v in ("aa", "E")]
         sample = np.vstack([frame.draw(pose).copy() for pose in (*poses, frame.pose)])
         height, width = len(sample) // 3, sample.shape[1]
         self._first, self._stream.height, self._stream.width = self._slot, height, width

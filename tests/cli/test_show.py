@@ -17,11 +17,11 @@ def _clip(tmp_path, monkeypatch):
 
 
 def signal_after_first_frame(monkeypatch, *numbers):
-    def send(switch, frame):
-        for number in numbers if not switch.dismissed else ():
+    def send(stop, frame):
+        for number in numbers if not stop.dismissed else ():
             signal.raise_signal(number)
 
-    monkeypatch.setattr(show._Switch, "write", send)
+    monkeypatch.setattr(show._StopSignal, "write", send)
 
 
 @pytest.mark.parametrize(

@@ -44,11 +44,11 @@ class ModelRig:
         if (renderer := self._renderer) is None:
             raise AvatarError(_CLOSED)
         started, model = time.perf_counter(), self._model  # a wait for other rigs counts too
-        look = model.face.look(pose)
+        face = model.face.evaluate(pose)
         moves = model.springs.swing(
-            model.posture.moves(look.head, pose.body, look.rotations), pose.t
+            model.posture.moves(face.head, pose.body, face.rotations), pose.t
         )
-        pixels = GL_THREAD.run(renderer.render, moves, look, pose.t, self._adaptive.quality)
+        pixels = GL_THREAD.run(renderer.render, moves, face, pose.t, self._adaptive.quality)
         self._adaptive.record(time.perf_counter() - started)
         return pixels
 

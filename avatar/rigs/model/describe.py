@@ -64,5 +64,5 @@ def _count(found: list[str], wanted: tuple[str, ...]) -> str:
 
 
 def _printable(text: str) -> str:
-    """A file's text must not steer the terminal."""
+    """A file's text must not carry terminal escape codes."""
     return "".join(letter if letter.isprintable() else " " for letter in text)

@@ -12,8 +12,8 @@ from avatar.rigs.model.body.neck import grow_neck
 from avatar.rigs.model.body.posture import Posture
 from avatar.rigs.model.body.skeleton import Skeleton
 from avatar.rigs.model.body.springs import SpringChains
-from avatar.rigs.model.face.controls import Catalogue
-from avatar.rigs.model.face.puppet import Feature, Puppet
+from avatar.rigs.model.face.controls import Controls
+from avatar.rigs.model.face.rig import FaceRig, Feature
 from avatar.rigs.model.gltf.document import Document
 from avatar.rigs.model.gltf.materials import MaterialReader
 from avatar.rigs.model.gltf.meshes import read_mesh
@@ -39,7 +39,7 @@ class Model:
     mesh: Mesh
     morph_names: list[str]
     materials: dict[int | None, Material]
-    face: Puppet
+    face: FaceRig
     posture: Posture
     springs: SpringChains
 
@@ -80,16 +80,16 @@ def load_model(path: Path) -> Model:
             bones = with_own_sides(tree, bones)
         reader = MaterialReader(document)
         materials = {i: reader.read(i) for i in dict.fromkeys(p.material for p in mesh.parts)}
-        catalogue = Catalogue(morphs, vrm.expressions, mapping, materials)
+        controls = Controls(morphs, vrm.expressions, mapping, materials)
         # A morph that is driven starts from zero, whatever it was left at in the editor.
         preset = morphs.shape(
-            {m: w for m, w in morphs.defaults.items() if m not in catalogue.driven}
+            {m: w for m, w in morphs.defaults.items() if m not in controls.driven}
         )
         mesh.points[preset.vertices] += preset.offsets
         # With no skeleton, the model nods about a point low in itself.
         low, high = mesh.points[:, :3].min(0), mesh.points[:, :3].max(0)
         tree.positions[tree.root] = low + (high - low) * (0.5, 0.3, 0.5)
-        face = Puppet(catalogue, mapping, vrm.look_at, tree, bones, mesh)
+        face = FaceRig(controls, mapping, vrm.look_at, tree, bones, mesh)
         _shade_mouth(face, mesh, materials)
         skeleton = Skeleton(tree, gltf)
         if not bones.keys() & {"head", "neck"} and (speaks := mesh.share_moved(face.opened)).any():
@@ -109,7 +109,7 @@ def load_model(path: Path) -> Model:
         )
 
 
-def _shade_mouth(face: Puppet, mesh: Mesh, materials: dict[int | None, Material]) -> None:
+def _shade_mouth(face: FaceRig, mesh: Mesh, materials: dict[int | None, Material]) -> None:
     """Only where it is lit: toon and unlit mouths have their shadows painted in."""
     if mouth := face.mouth:
         speaking = [

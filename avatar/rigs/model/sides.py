@@ -1,4 +1,4 @@
-"""Some authors name bones by the viewer's left and right, so a model's shape has the last word."""
+"""Some authors name bones by the viewer's left and right, so the geometry overrules the names."""
 
 import numpy as np
 

@@ -241,7 +241,7 @@ def test_fuzzed_files_are_drawn_or_refused(tmp_path, open_rig, make):
     for seed in range(90):
         path = damaged(original, seed).save(tmp_path / f"seed{seed}.vrm")
         with suppress(AvatarError):
-            load_model(path).face.look(BUSY)
+            load_model(path).face.evaluate(BUSY)
             loaded += 1
             if loaded % 5 == 0:
                 assert open_rig(path, size=(32, 32)).draw(BUSY).shape == (32, 32, 4)

@@ -7,7 +7,14 @@ import numpy as np
 
 from avatar.pose import VISEMES
 from avatar.rigs.maths import Array
-from avatar.rigs.model.face.names import EMOTIONS, SHAPES, STAND_INS, VRM_PRESETS, plain, spellings
+from avatar.rigs.model.face.names import (
+    EMOTIONS,
+    SHAPES,
+    SUBSTITUTES,
+    VRM_PRESETS,
+    plain,
+    spellings,
+)
 from avatar.rigs.model.face.profiles import find_profile
 from avatar.rigs.model.gltf.meshes import Morph, Morphs
 from avatar.rigs.model.limits import within
@@ -50,7 +57,7 @@ def blend(weights: Weights) -> Control:
     return Control(shape, {key: v for control in weights for key, v in control.changes.items()})
 
 
-class Catalogue:
+class Controls:
     """Controls by the names of visemes, ARKit shapes and expressions. They are built on demand."""
 
     def __init__(
@@ -64,8 +71,8 @@ class Catalogue:
         self._morphs, self._materials = morphs, materials
         self._built: dict[str, Control] = {}
         self._sources = _by_morph_name(morphs) | _by_vrm_name(expressions)
-        self.stand_ins = _stand_ins(morphs, self._sources)
-        self._sources |= self.stand_ins
+        self.substitutes = _substitutes(morphs, self._sources)
+        self._sources |= self.substitutes
         for name, recipe in (mapping.visemes | mapping.shapes | mapping.expressions).items():
             mapping.require(recipe, set(morphs.names.values()), "a morph target of the model")
             binds = {m: recipe[own] for m, own in morphs.names.items() if own in recipe}
@@ -144,13 +151,13 @@ def _by_vrm_name(expressions: Expressions) -> dict[str, Expression]:
     }
 
 
-def _stand_ins(morphs: Morphs, found: dict[str, Expression]) -> dict[str, Expression]:
+def _substitutes(morphs: Morphs, found: dict[str, Expression]) -> dict[str, Expression]:
     named = _by_plain_name(morphs)
     if "mouthSmileLeft" in found and "browDownLeft" in found:
         return {}
     return {
         shape: _expression(dict.fromkeys(named[name], weight))
-        for shape, options in STAND_INS.items()
+        for shape, options in SUBSTITUTES.items()
         for name, weight in options.items()
         if name in named and shape not in found and shape + "Left" not in found
     }

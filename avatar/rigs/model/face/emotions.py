@@ -1,6 +1,6 @@
 """Expressions on models that have whole-face presets in place of ARKit shapes.
 
-A preset would fight with speech and blinks, so each is cut into mouth, eyelids and the rest. Its
+A preset would conflict with speech and blinks, so each is cut into mouth, eyelids and the rest. Its
 mouth gives way to speech and its eyelids to a blink, while the rest stays.
 """
 
@@ -12,7 +12,7 @@ import numpy as np
 
 from avatar.pose import Pose
 from avatar.rigs.maths import TINY, Array, smoothstep
-from avatar.rigs.model.face.controls import Catalogue, Control, Weights, blend
+from avatar.rigs.model.face.controls import Control, Controls, Weights, blend
 from avatar.rigs.model.face.names import plain
 from avatar.rigs.model.face.speech import Speech
 from avatar.rigs.model.mesh import Mesh, Shape
@@ -40,14 +40,14 @@ class _Preset:
     mouth: Control
     lids: Control
     rest: Control
-    gape: float  # how far it opens the mouth, from 0 to 1
-    clash: float  # how much it would distort speech, from 0 to 1
+    opening: float  # how far it opens the mouth, from 0 to 1
+    distortion: float  # how much it would distort speech, from 0 to 1
 
 
 class Emotions:
     def __init__(
         self,
-        catalogue: Catalogue,
+        controls: Controls,
         names: Iterable[str],
         mesh: Mesh,
         speech: Speech,
@@ -57,19 +57,19 @@ class Emotions:
     ) -> None:
         """`alone` says that no ARKit shapes show expressions, so presets must cover them all."""
         self._alone = alone
-        controls = {plain(name): catalogue[name] for name in names if name in catalogue}
-        self.names = list(controls)
+        presets = {plain(name): controls[name] for name in names if name in controls}
+        self.names = list(presets)
         self._presets: dict[str, _Preset] = {}
-        if not controls and not alone:
+        if not presets and not alone:
             return
         opened = blend(speech({"aa": 1.0}))
         closed = blend(dict.fromkeys(blinks, 1.0))
-        if alone and "surprised" not in controls:
-            gasp = blend(speech({"oh": 0.6})).shape
-            controls["surprised"] = Control(Shape.total([gasp, closed.shape.times(-0.12)]))
+        if alone and "surprised" not in presets:
+            open_mouth = blend(speech({"oh": 0.6})).shape
+            presets["surprised"] = Control(Shape.total([open_mouth, closed.shape.times(-0.12)]))
         mouth, lids = _regions(mesh, opened.shape, closed.shape)
         rest = 1 - mouth - lids
-        for name, control in controls.items():
+        for name, control in presets.items():
             changes = control.changes
             of_mouth = {key: changes[key] for key in changes.keys() & opened.changes.keys()}
             of_lids = {
@@ -81,7 +81,7 @@ class Emotions:
                 control.part(mouth, of_mouth),
                 control.part(lids, of_lids),
                 control.part(rest, others),
-                *((1.0, 1.0) if blocks else _gape_and_clash(control.shape, opened.shape)),
+                *((1.0, 1.0) if blocks else _opening_and_distortion(control.shape, opened.shape)),
             )
 
     def showing(self, pose: Pose) -> dict[str, float]:
@@ -113,8 +113,8 @@ class Emotions:
         weights: Weights = {}
         for name, weight in showing.items():
             preset = self._presets[name]
-            yielded = (1 - sealed) * talking * preset.clash + sealed * preset.gape
-            weights[preset.mouth] = weight * (1 - yielded)
+            reduction = (1 - sealed) * talking * preset.distortion + sealed * preset.opening
+            weights[preset.mouth] = weight * (1 - reduction)
             weights[preset.lids] = weight * (1 - blink)
             weights[preset.rest] = weight
         return weights
@@ -143,9 +143,9 @@ def _regions(mesh: Mesh, opened: Shape, closed: Shape) -> tuple[Array, Array]:
     return mouth * (1 - lids), lids
 
 
-def _gape_and_clash(shape: Shape, opened: Shape) -> tuple[float, float]:
+def _opening_and_distortion(shape: Shape, opened: Shape) -> tuple[float, float]:
     _, mine, theirs = np.intersect1d(shape.vertices, opened.vertices, return_indices=True)
     own, full = shape.offsets[mine, :3], max(float((opened.offsets[:, :3] ** 2).sum()), TINY)
     along = float((own * opened.offsets[theirs, :3]).sum()) / full
-    gape, size = min(max(4 * along, 0), 1), (float((own**2).sum()) / full) ** 0.5
-    return gape, max(gape, min(0.2 + 0.8 * size, 1))
+    opening, size = min(max(4 * along, 0), 1), (float((own**2).sum()) / full) ** 0.5
+    return opening, max(opening, min(0.2 + 0.8 * size, 1))

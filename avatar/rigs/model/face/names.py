@@ -49,8 +49,8 @@ _ALIASES = {
     "surprised": "surprise fclallsurprised",
 }
 
-# VRoid's and MMD's parts of emotions, which together can stand in for ARKit's shapes.
-STAND_INS = {
+# VRoid's and MMD's parts of emotions, which together can substitute for ARKit's shapes.
+SUBSTITUTES = {
     "browInnerUp": {"fclbrwsorrow": 1.0, "困る": 0.9},
     "browDown": {"fclbrwangry": 1.0, "怒り": 0.9},
     "browOuterUp": {"fclbrwsurprised": 1.0, "上": 1.0},

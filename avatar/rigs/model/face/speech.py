@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 from avatar.pose import AS_VOWELS, VISEMES, VOWELS, Pose
-from avatar.rigs.model.face.controls import Catalogue, Control, Weights, blend
+from avatar.rigs.model.face.controls import Control, Controls, Weights, blend
 from avatar.rigs.model.face.mouth import Mouth
 from avatar.rigs.model.mesh import Mesh
 
@@ -13,9 +13,9 @@ _OPENING = {
     v: shapes.get("jawOpen", 0) / _AS_ARKIT["aa"]["jawOpen"] for v, shapes in _AS_ARKIT.items()
 }
 # Oculus's shapes are modelled at their extremes, and running speech stops short of them.
-_VISEME_REACH = defaultdict(lambda: 0.75, PP=0.85, FF=0.85, aa=1.0, E=1.0, ih=1.0, oh=1.0, ou=1.0)
-_VOWEL_REACH = 1.25  # running speech is a mixture, in which no vowel gets its full weight
-_JAW_REACH = 0.7  # a fully open jaw is a yawn
+_VISEME_GAIN = defaultdict(lambda: 0.75, PP=0.85, FF=0.85, aa=1.0, E=1.0, ih=1.0, oh=1.0, ou=1.0)
+_VOWEL_GAIN = 1.25  # running speech is a mixture, in which no vowel gets its full weight
+_JAW_GAIN = 0.7  # a fully open jaw is a yawn
 _VOICED = 0.25
 
 
@@ -26,10 +26,10 @@ def opening(visemes: Mapping[str, float]) -> float:
 
 class Speech:
     def __init__(
-        self, catalogue: Catalogue, shapes: dict[str, Control], mesh: Mesh, *, mapped: bool
+        self, controls: Controls, shapes: dict[str, Control], mesh: Mesh, *, mapped: bool
     ) -> None:
         """With `mapped`, the user has named visemes, and they are used however few they are."""
-        own = {v: catalogue[v] for v in VISEMES if v != "sil" and v in catalogue}
+        own = {v: controls[v] for v in VISEMES if v != "sil" and v in controls}
         self._recipes: dict[str, Weights] = {}
         self.kind: str | None = None
         rounds = "mouthFunnel" in shapes or "mouthPucker" in shapes
@@ -37,7 +37,7 @@ class Speech:
             self.kind = "ARKit shapes"
             for viseme, recipe in _AS_ARKIT.items():
                 self._recipes[viseme] = {
-                    shapes[name]: weight * (_JAW_REACH if name == "jawOpen" else 1)
+                    shapes[name]: weight * (_JAW_GAIN if name == "jawOpen" else 1)
                     for name, weight in recipe.items()
                     if name in shapes
                 }
@@ -47,17 +47,17 @@ class Speech:
             for viseme in VISEMES:
                 if viseme in own:
                     self._recipes[viseme] = {
-                        own[viseme]: _VISEME_REACH[viseme] if full else _VOWEL_REACH
+                        own[viseme]: _VISEME_GAIN[viseme] if full else _VOWEL_GAIN
                     }
                 elif all(vowel in own for vowel in AS_VOWELS[viseme]):
                     self._recipes[viseme] = {
-                        own[v]: _VOWEL_REACH * w for v, w in AS_VOWELS[viseme].items()
+                        own[v]: _VOWEL_GAIN * w for v, w in AS_VOWELS[viseme].items()
                     }
                 else:
                     self._recipes[viseme] = {own[vowels[0]]: _OPENING[viseme]}
         elif "jawOpen" in shapes:
             self.kind = "a jaw morph"
-            self._recipes = {v: {shapes["jawOpen"]: _JAW_REACH * w} for v, w in _OPENING.items()}
+            self._recipes = {v: {shapes["jawOpen"]: _JAW_GAIN * w} for v, w in _OPENING.items()}
         self.mouth = Mouth.find(mesh, *(blend(self({v: 1.0})).shape for v in ("ih", "ou", "aa")))
         swapped = any(control.rules.is_binary for control in own.values())
         if self.mouth and not self._recipes["PP"] and not swapped and (shut := self.mouth.shut()):
@@ -69,7 +69,7 @@ class Speech:
             for control, amount in self._recipes.get(viseme, {}).items():
                 weights[control] += weight * amount
         if any(control.rules.is_binary for control in weights):
-            # Mouths that are swapped, not blended: a mixture of sounds must still show one.
+            # Mouths that are switched, not blended: a mixture of sounds must still show one.
             strongest = max(weights, key=weights.__getitem__)
             return {strongest: 1.0} if sum(weights.values()) > _VOICED else {}
         return weights

@@ -48,9 +48,9 @@ class MaterialReader:
         self._pictures: dict[int, Picture] = {}
 
     def read(self, index: int | None) -> Material:
-        if index is None:  # the specification's default is bare metal, which flatters nobody
-            clay = schema.MetallicRoughness(base_color_factor=(0.6, 0.6, 0.6, 1), metallic_factor=0)
-            source = schema.Material(pbr_metallic_roughness=clay)
+        if index is None:  # the specification's default is fully metallic, which renders dark
+            grey = schema.MetallicRoughness(base_color_factor=(0.6, 0.6, 0.6, 1), metallic_factor=0)
+            source = schema.Material(pbr_metallic_roughness=grey)
         else:
             source = pick(self._document.gltf.materials, index, "material")
         material = Material(
@@ -58,10 +58,10 @@ class MaterialReader:
             double_sided=source.double_sided,
             writes_depth=source.alpha_mode != "BLEND",
         )
-        glow = _extension(source, "emissive_strength").emissive_strength
+        strength = _extension(source, "emissive_strength").emissive_strength
         material.factors = {
             "base_colour": source.pbr_metallic_roughness.base_color_factor,
-            "emissive_colour": tuple(glow * channel for channel in source.emissive_factor),
+            "emissive_colour": tuple(strength * channel for channel in source.emissive_factor),
             "cutoff": (source.alpha_cutoff,),
             "normal_scale": (source.normal_texture.scale if source.normal_texture else 1,),
         }

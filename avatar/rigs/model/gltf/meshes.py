@@ -29,7 +29,7 @@ class Morph(NamedTuple):
 
 
 @dataclass
-class _Piece:
+class _Instance:
     """A primitive as placed by one node."""
 
     node: int
@@ -42,17 +42,17 @@ class _Piece:
 class Morphs:
     """Morph targets, decoded only when asked for: a model may have hundreds that go unused."""
 
-    def __init__(self, document: Document, pieces: list[_Piece]) -> None:
+    def __init__(self, document: Document, instances: list[_Instance]) -> None:
         self._document = document
-        self._pieces: dict[int, list[_Piece]] = defaultdict(list)
-        for piece in pieces:
-            self._pieces[piece.node].append(piece)
+        self._instances: dict[int, list[_Instance]] = defaultdict(list)
+        for instance in instances:
+            self._instances[instance.node].append(instance)
         self.names: dict[Morph, str] = {}
         self.defaults: dict[Morph, float] = {}
-        for index, own in self._pieces.items():
+        for index, own in self._instances.items():
             node = document.gltf.nodes[index]
             mesh = document.gltf.meshes[node.mesh or 0]
-            count = max(len(piece.targets) for piece in own)
+            count = max(len(instance.targets) for instance in own)
             document.spend("morph target binds", count)
             names = _target_names(document.gltf, mesh)
             for target in range(count):
@@ -65,31 +65,33 @@ class Morphs:
     def shape(self, weights: Mapping[Morph, float]) -> Shape:
         shapes = []
         for morph, weight in weights.items():
-            for piece in self._pieces.get(morph.node, ()):
-                if weight and morph.target < len(piece.targets):
+            for instance in self._instances.get(morph.node, ()):
+                if weight and morph.target < len(instance.targets):
                     self._document.spend("morph target binds", 1)
-                    shapes.append(self._read(piece, piece.targets[morph.target]).times(weight))
+                    shapes.append(
+                        self._read(instance, instance.targets[morph.target]).times(weight)
+                    )
         return Shape.total(shapes)
 
-    def _read(self, piece: _Piece, target: schema.Target) -> Shape:
-        offsets = np.zeros((len(piece.rows), 2, 3), np.float32)
+    def _read(self, instance: _Instance, target: schema.Target) -> Shape:
+        offsets = np.zeros((len(instance.rows), 2, 3), np.float32)
         for column, accessor in enumerate((target.position, target.normal)):
             if accessor is not None:
-                values = read_accessor(self._document, accessor, piece.rows)
+                values = read_accessor(self._document, accessor, instance.rows)
                 if values.shape[1] != 3:
                     raise ModelError(f"accessor {accessor} has the wrong type for a morph target")
                 offsets[:, column] = values
         # Exporters leave noise in the normals of vertices that do not move.
         moved = np.flatnonzero(offsets[:, 0].any(1) | (np.abs(offsets[:, 1]) > 0.02).any(1))
-        linear = piece.linear[moved] if len(piece.linear) > 1 else piece.linear
+        linear = instance.linear[moved] if len(instance.linear) > 1 else instance.linear
         offsets = offsets[moved] @ linear.transpose(0, 2, 1)
         offsets[:, 1] /= np.maximum(np.sqrt((linear**2).sum((1, 2)) / 3), TINY)[:, None]
         offsets[~(np.abs(offsets) < _FARTHEST)] = 0
-        return Shape(moved + piece.first_vertex, offsets.reshape(-1, 6).astype(np.float32))
+        return Shape(moved + instance.first_vertex, offsets.reshape(-1, 6).astype(np.float32))
 
 
 def read_mesh(document: Document, tree: Tree) -> tuple[Mesh, Morphs]:
-    pieces, parts, columns = [], [], []
+    instances, parts, columns = [], [], []
     first = 0
     for index in shown_nodes(document.gltf, tree):
         node = document.gltf.nodes[index]
@@ -104,14 +106,14 @@ def read_mesh(document: Document, tree: Tree) -> tuple[Mesh, Morphs]:
                 continue
             nodes, weights, matrices = _binding(document, tree, index, vertices)
             points, triangles = _place(vertices, matrices)
-            columns.append((points, *_paint(vertices), nodes, weights))
+            columns.append((points, *_uvs_and_colours(vertices), nodes, weights))
             parts.append(Part(primitive.material, triangles + first))
             linear = matrices[:, :3, :3].astype(np.float32)
-            pieces.append(_Piece(index, first, vertices.rows, primitive.targets, linear))
+            instances.append(_Instance(index, first, vertices.rows, primitive.targets, linear))
             first += len(points)
     if not parts:
         raise ModelError("it has no triangles to draw", "Export it with its meshes.")
-    return Mesh(parts, *map(_stack, zip(*columns, strict=True))), Morphs(document, pieces)
+    return Mesh(parts, *map(_stack, zip(*columns, strict=True))), Morphs(document, instances)
 
 
 def _stack(tables: tuple[Array, ...]) -> Array:
@@ -167,7 +169,7 @@ def _place(vertices: Vertices, matrices: Array) -> tuple[Array, Array]:
     return np.hstack([positions, np.nan_to_num(unit(normals))]).astype(np.float32), triangles
 
 
-def _paint(vertices: Vertices) -> tuple[Array, Array]:
+def _uvs_and_colours(vertices: Vertices) -> tuple[Array, Array]:
     """Both sets of texture coordinates, and vertex colours."""
     uvs = np.zeros((len(vertices.rows), 4), np.float32)
     for n in (0, 1):

@@ -8,7 +8,7 @@ import numpy as np
 from avatar.rigs import Pixels
 from avatar.rigs.gl.context import GLContext
 from avatar.rigs.maths import Array
-from avatar.rigs.model.face.puppet import Look
+from avatar.rigs.model.face.rig import FaceState
 from avatar.rigs.model.render.batches import Batch
 from avatar.rigs.model.render.quality import Quality
 from avatar.rigs.model.render.scene import Scene
@@ -35,17 +35,17 @@ class Renderer:
         calls = [call for batch in scene.batches for call in self._calls_of(batch)]
         self._calls = sorted(calls, key=_pass_order)
 
-    def render(self, moves: Array, look: Look, t: float, quality: Quality) -> Pixels:
+    def render(self, moves: Array, face: FaceState, t: float, quality: Quality) -> Pixels:
         scene, target = self._scene, self._frame
         camera, border = scene.camera, scene.border
-        points = scene.deform(moves, look.shapes)
+        points = scene.deform(moves, face.shapes)
         self._points.write(np.ascontiguousarray(points.T))
         x, y = camera.project(*points[:3])
         covered = [x.min() - border, y.min() - border, x.max() + border, y.max() + border]
         box = target.begin(tuple(np.nan_to_num(covered).tolist()), quality)
         shared = {"to_clip": tuple((camera.matrix(box) * _TOP_ROW_FIRST).T.ravel()), "time": t}
         changes: dict[int | None, dict[str, Array]] = defaultdict(dict)
-        for (material, factor), change in look.changes.items():
+        for (material, factor), change in face.changes.items():
             changes[material][factor] = change
         for index, shader, triangles in self._calls:
             if quality.antialiased or not (shader.outline or shader.layer == "FRINGE"):

@@ -9,7 +9,7 @@ from avatar.pose import BLENDSHAPES, Gaze, Head, Pose
 from avatar.rigs.maths import smoothstep
 from avatar.rigs.model.body.humanoid import Bones
 from avatar.rigs.model.body.skeleton import Rotations
-from avatar.rigs.model.face.controls import Catalogue, Changes, Control, Weights, blend
+from avatar.rigs.model.face.controls import Changes, Control, Controls, Weights, blend
 from avatar.rigs.model.face.emotions import Emotions
 from avatar.rigs.model.face.eyes import Eyes
 from avatar.rigs.model.face.jaw import jaw_rotation, needs_jaw_bone
@@ -27,7 +27,7 @@ _BROWS = ("browInnerUp", "browDownLeft", "browOuterUpLeft")
 _BOB_DEGREES = 3.5
 
 
-class Look(NamedTuple):
+class FaceState(NamedTuple):
     """What a pose does to one model."""
 
     shapes: list[tuple[Shape, float]]
@@ -43,21 +43,21 @@ class Feature(NamedTuple):
     missing: bool = False
 
 
-class Puppet:
-    """Works whatever face a model has."""
+class FaceRig:
+    """Drives whichever facial controls a model has."""
 
     def __init__(
         self,
-        catalogue: Catalogue,
+        controls: Controls,
         mapping: Mapping,
         look_at: LookAt | None,
         tree: Tree,
         bones: Bones,
         mesh: Mesh,
     ) -> None:
-        shapes = _shapes(catalogue, mesh)
+        shapes = _shapes(controls, mesh)
         self.arkit = [name for name in BLENDSHAPES if name in shapes]
-        self._speech = Speech(catalogue, shapes, mesh, mapped=bool(mapping.visemes))
+        self._speech = Speech(controls, shapes, mesh, mapped=bool(mapping.visemes))
         self.mouth = self._speech.mouth
         self.opened = blend(self._speech({"aa": 1.0})).shape
         self._jaw = jaw = bones.get("jaw")
@@ -68,11 +68,9 @@ class Puppet:
         self._blinks = {b: shapes[n] for b, n in zip(_BLINKS, lids, strict=True) if n in shapes}
 
         detailed = "mouthSmileLeft" in shapes and any(name in shapes for name in _BROWS)
-        presets = list(mapping.expressions) if detailed else catalogue.expressions
+        presets = list(mapping.expressions) if detailed else controls.expressions
         blinks = list(self._blinks.values())
-        self._emotions = Emotions(
-            catalogue, presets, mesh, self._speech, blinks, alone=not detailed
-        )
+        self._emotions = Emotions(controls, presets, mesh, self._speech, blinks, alone=not detailed)
         by_presets = not detailed and any(name in EMOTIONS for name in self._emotions.names)
         self._shapes = {
             name: shapes[name]
@@ -80,11 +78,11 @@ class Puppet:
             if name not in _BLINKS and (name.startswith("eyeLook") or not by_presets)
         }
         for shape, vowel in (("jawOpen", "aa"), ("mouthFunnel", "oh")):
-            if detailed and shape not in shapes and vowel in catalogue:
-                self._shapes[shape] = catalogue[vowel]
-        self.features = self._features(lids, detailed, bool(catalogue.stand_ins))
+            if detailed and shape not in shapes and vowel in controls:
+                self._shapes[shape] = controls[vowel]
+        self.features = self._features(lids, detailed, bool(controls.substitutes))
 
-    def look(self, pose: Pose) -> Look:
+    def evaluate(self, pose: Pose) -> FaceState:
         showing = self._emotions.showing(pose)
         may_blink = self._emotions.allowed(showing, "override_blink")
         may_look = self._emotions.allowed(showing, "override_look_at")
@@ -110,10 +108,10 @@ class Puppet:
             rotations[self._jaw] = jaw_rotation(pose)
         elif not self._speech.kind:
             head = head._replace(pitch=head.pitch + _BOB_DEGREES * opening(pose.visemes))
-        return Look(*_combine(layers), rotations, head)
+        return FaceState(*_combine(layers), rotations, head)
 
     def _features(
-        self, lids: tuple[str, str], detailed: bool, stand_ins: bool
+        self, lids: tuple[str, str], detailed: bool, substitutes: bool
     ) -> dict[str, Feature]:
         speech = Feature("the head bobs with speech", missing=True)
         if self._speech.kind or self._jaw is not None:
@@ -129,7 +127,7 @@ class Puppet:
 
         expressions = Feature("the head and body show them", missing=True)
         if detailed:
-            expressions = Feature("parts of its emotions" if stand_ins else "ARKit shapes")
+            expressions = Feature("parts of its emotions" if substitutes else "ARKit shapes")
         elif self._emotions.names:
             expressions = Feature("presets " + ", ".join(self._emotions.names))
         elif "mouthSmileLeft" in self._shapes:
@@ -139,16 +137,16 @@ class Puppet:
         return {"visemes": speech, "blinks": blinks, "expressions": expressions, "gaze": gaze}
 
 
-def _shapes(catalogue: Catalogue, mesh: Mesh) -> dict[str, Control]:
+def _shapes(controls: Controls, mesh: Mesh) -> dict[str, Control]:
     """ARKit's shapes. One that the model has only for both sides is cut down the middle."""
-    shapes = {name: catalogue[name] for name in (*BLENDSHAPES, *LOOKS) if name in catalogue}
+    shapes = {name: controls[name] for name in (*BLENDSHAPES, *LOOKS) if name in controls}
     for stem in STEMS:
         # A model's blink is made for blinking, while its winks are often all or nothing.
-        winks = stem == "eyeBlink" and stem in catalogue and bool(catalogue[stem].changes)
+        winks = stem == "eyeBlink" and stem in controls and bool(controls[stem].changes)
         sided = shapes.get(stem + "Left")
-        if stem not in catalogue or (sided and not sided.rules.is_binary and not winks):
+        if stem not in controls or (sided and not sided.rules.is_binary and not winks):
             continue
-        both, across = catalogue[stem], mesh.points[:, 0]
+        both, across = controls[stem], mesh.points[:, 0]
         moved = across[both.shape.vertices] if len(both.shape.vertices) else across
         middle, band = float(moved.min() + moved.max()) / 2, float(np.ptp(moved)) * 0.04
         left = smoothstep(middle - band, middle + band, across)
