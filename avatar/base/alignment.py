@@ -1,6 +1,6 @@
 """Rough times for words that have none, from where the sound has speech and pauses."""
 
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from itertools import accumulate, pairwise
 
@@ -16,6 +16,7 @@ _SHORTEST_PAUSE_S = 0.2  # the closure of a stop consonant is shorter
 _BELOW_SPEECH, _ABOVE_NOISE = 0.05, 2.5  # ratios of amplitude
 # How far from its place by the count of letters a pause is moved, to follow punctuation.
 _SENTENCE_PULL_S, _CLAUSE_PULL_S = 1.5, 1.0
+_NEARBY_WORDS = 10
 
 
 def speech_spans(sounds: Iterable[Sound]) -> list[Span]:
@@ -61,11 +62,8 @@ def spread(words: Sequence[str], spans: Sequence[Span]) -> list[Span]:
             continue
         split = low + 1 + int(pauses[low : high - 1].argmax())
         due = letters[first] + (spoken[split] - spoken[low]) / pace
-        reach = 2 * _SENTENCE_PULL_S / pace
-        nearby = range(
-            max(first, bisect_left(letters, due - reach) - 1),
-            min(last, bisect_right(letters, due + reach)) + 1,
-        )
+        nearest = bisect_left(letters, due, first, last)
+        nearby = range(max(first, nearest - _NEARBY_WORDS), min(last, nearest + _NEARBY_WORDS) + 1)
         _, cut = min(
             (abs(letters[n] - due) * pace - (_pull(words[n - 1]) if first < n < last else 0), n)
             for n in nearby
