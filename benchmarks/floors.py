@@ -25,8 +25,8 @@ RATE, FPS = 48_000, 30
 _PACKET = LIVE_RATE // 50
 # A GIF's floor is grey, so it leaves out the search for each pixel's colour in the palette.
 _VIDEO = {
-    "mp4": (*Mp4.video, Mp4.pixel_format),
-    "webm": (*WebM.video, WebM.pixel_format),
+    "mp4": (*Mp4.video, "yuv420p"),
+    "webm": (*WebM.video, "yuva420p"),
     "gif": ("gif", {}, "gray"),
 }
 _AUDIO = {"mp4": Mp4.audio, "webm": WebM.audio}
