@@ -4,16 +4,18 @@ import asyncio
 import logging
 import time
 from collections import deque
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import openai
 
-from avatar.agents.gpt_live.delegation import Answer, Delegation, Outcome, Request, State, Tool
+from avatar.agents.gpt_live.delegation import Answer, Delegation, Outcome, Request
 from avatar.agents.gpt_live.errors import explained
-from avatar.agents.gpt_live.handoff import invoke, run_tools
+from avatar.agents.gpt_live.handoff import invoke
 from avatar.agents.gpt_live.history import History
+from avatar.agents.gpt_live.job import DECISION_S, Job
 from avatar.agents.gpt_live.request_text import RequestText
 from avatar.agents.gpt_live.session import Session
 from avatar.agents.gpt_live.settings import Json, context_event, text_message
@@ -26,7 +28,6 @@ from avatar.events import Transcript
 log = logging.getLogger(__name__)
 
 MAX_OPEN = 32
-DECISION_S = 10.0
 
 _ACKNOWLEDGEMENT_S = 60.0  # well over the time that it takes to notice a dead connection
 _HAND_OFF_SHARE = 0.9  # of a handler's time, so that it can still report what it did
@@ -44,47 +45,6 @@ _PARTLY_FAILED = (
 )
 
 
-class _Job:
-    """One delegation, and what its `Request` can do."""
-
-    def __init__(self, owner: "Delegate", session: Session, job_id: str, offset_s: float) -> None:
-        self.id, self.session, self.loop = job_id, session, asyncio.get_running_loop()
-        self.decided = asyncio.Event()
-        self.answers: object = None  # as on the wire; None if the decision failed
-        self.published = False
-        self.deadline = 0.0  # for a hand-off
-        self.opened = self.read_after = time.monotonic()  # an Outcome's state is no older
-        self._owner, self._text = owner, owner.text
-        self._times = offset_s, owner.last_offset_s, self.opened
-
-    def publish(self, state: State) -> None:
-        self._owner.state.publish(state)
-        self.published, self.read_after = True, time.monotonic()
-
-    async def words(self) -> str:
-        return await self._text.whole(*self._times)
-
-    async def conversation(self, state_title: str = "Current state") -> list[Json]:
-        await self.words()
-        if not (messages := self._owner.history.messages()):
-            raise AvatarError("No transcript has come, so there is nothing to act on.")
-        return self._owner.state.message(state_title) + messages
-
-    async def hand_off(self, tools: Sequence[Tool], instructions: str, model: str) -> str:
-        state, client = self._owner.state, self._owner.client
-        self.published |= state.refresh()
-        try:
-            async with asyncio.timeout(self.deadline - time.monotonic()):
-                await state.send(await self._owner.connected())
-                stale = "State before the app acted on this request"
-                conversation = await self.conversation("Current state" if self.published else stale)
-                return await run_tools(client, conversation, tools, instructions, model)
-        except openai.APIError as error:
-            raise explained(error, client, "Responses") from None
-        except TimeoutError:
-            raise AvatarError("The hand-off ran out of time. Raise the `timeout_s`.") from None
-
-
 class Delegate:
     """With no `delegation`, a call of our own declines the work, and an attached one watches."""
 
@@ -98,14 +58,14 @@ class Delegate:
         *,
         attached: bool,
     ) -> None:
-        self.delegation, self.client, self.history = delegation, client, history
-        self.connected, self.tokens = connected, 0
+        self.delegation, self._client, self._history = delegation, client, history
+        self._connected, self.tokens = connected, 0
         native = delegation is not None and delegation.mode == "native"
         self.state = SharedState(delegation.state if delegation else None, native=native)
-        self.text, self.last_offset_s = RequestText(), 0.0
+        self._text, self._last_offset_s = RequestText(), 0.0
         self._on_busy, self._attached = on_busy, attached
         self._watching = attached and delegation is None
-        self._jobs: list[_Job] = []  # those with no reply yet
+        self._jobs: list[Job] = []  # those with no reply yet
         self._tasks: set[asyncio.Task[None]] = set()  # until their replies are acknowledged
         self._seen: deque[tuple[Session, str]] = deque(maxlen=_REMEMBERED)
 
@@ -115,8 +75,8 @@ class Delegate:
 
     def begin_session(self, instructions: str | None) -> Json:
         """The parts of the next session's configuration. Its timeline starts again."""
-        self.text, self.last_offset_s = RequestText(), 0.0
-        history = self.history.session_input()
+        self._text, self._last_offset_s = RequestText(), 0.0
+        history = self._history.session_input()
         if self.delegation is None:
             return {"input": history}
         return {
@@ -128,7 +88,7 @@ class Delegate:
     async def run(self) -> None:
         """Until it is cancelled, and all open work with it."""
         try:
-            await self.state.keep_sending(self.connected)
+            await self.state.keep_sending(self._connected)
             await asyncio.Future()
         finally:
             for task in self._tasks:
@@ -136,7 +96,7 @@ class Delegate:
 
     def observe(self, session: Session, event: Json, delta: Transcript | None) -> None:
         if delta and delta.direction == "input":
-            self.text.add(delta)
+            self._text.add(delta)
         match event:
             case {"type": "session.delegation.created", "delegation": {"id": str(job_id)}}:
                 self._open(session, job_id, (number(event.get("offset_ms")) or 0.0) / 1000)
@@ -167,28 +127,31 @@ class Delegate:
             if not self._watching:
                 session.transport.send(context_event("commentary", _FAILED, job_id))
             return
-        self._jobs.append(job := _Job(self, session, job_id, offset_s))
-        self.last_offset_s = offset_s
+        words = partial(self._text.whole, offset_s, self._last_offset_s, time.monotonic())
+        job = Job(job_id, session, words, self._connected, self._client, self._history, self.state)
+        self._jobs.append(job)
+        self._last_offset_s = offset_s
         self._tasks.add(task := asyncio.create_task(self._serve(job)))
         task.add_done_callback(self._tasks.discard)
         if len(self._jobs) == 1:
             self._on_busy(True)
 
-    async def _serve(self, job: _Job) -> None:
+    async def _serve(self, job: Job) -> None:
         try:
             if self._watching:
-                await _decided(job)
+                await job.until_decided()
                 return
             reply = await self._reply(job, self.delegation) if self.delegation else _NO_TOOLS
         finally:
+            job.replied = True
             self._jobs.remove(job)
             if not self._jobs:
                 self._on_busy(False)
         with suppress(AvatarError):  # the call has ended
-            while not await self._deliver(job, reply, await self.connected()):
+            while not await self._deliver(job, reply, await self._connected()):
                 pass
 
-    async def _reply(self, job: _Job, delegation: Delegation) -> str:
+    async def _reply(self, job: Job, delegation: Delegation) -> str:
         try:
             outcome = await self._act(job, delegation)
         except Exception as error:
@@ -207,7 +170,7 @@ class Delegate:
             return _NO_ACTION
         return str((outcome and outcome.say) or "").strip() or _HANDLED
 
-    async def _deliver(self, job: _Job, reply: str, session: Session) -> bool:
+    async def _deliver(self, job: Job, reply: str, session: Session) -> bool:
         """False if the session was lost before it acknowledged the reply."""
         await self.state.send(session)
         job_id = job.id if session is job.session or self._attached else None
@@ -220,7 +183,7 @@ class Delegate:
             log.warning("Live did not take a delegation's reply. %s", error)
         return True
 
-    async def _act(self, job: _Job, delegation: Delegation) -> Outcome | None:
+    async def _act(self, job: Job, delegation: Delegation) -> Outcome | None:
         answers = _read_answers(await self._decide(job, delegation))
         if not answers:
             return None
@@ -237,26 +200,20 @@ class Delegate:
             raise AvatarError(f"A handler returns an Outcome or None, not {outcome!r}.")
         return outcome
 
-    async def _decide(self, job: _Job, delegation: Delegation) -> object:
+    async def _decide(self, job: Job, delegation: Delegation) -> object:
         if delegation.mode == "native":
-            await _decided(job)
+            await job.until_decided()
             return job.answers
         asked: Any = {"input": await job.conversation(), "questions": delegation.questions}
         try:
-            decision = await self.client.decisions.create(
+            decision = await self._client.decisions.create(
                 model=delegation.model, timeout=DECISION_S, **asked
             )
         except openai.APIError as error:
-            raise explained(error, self.client, "Decisions") from None
+            raise explained(error, self._client, "Decisions") from None
         answered = decision.to_dict(warnings=False)
         self.tokens += tokens_used(answered)
         return answered.get("answers")
-
-
-async def _decided(job: _Job) -> None:
-    with suppress(TimeoutError):
-        async with asyncio.timeout(DECISION_S):
-            await job.decided.wait()
 
 
 def _read_answers(answers: object) -> dict[str, Answer]:

@@ -4,10 +4,13 @@ import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol
+from typing import TYPE_CHECKING, Any, Literal
 
 from avatar.agents.gpt_live.settings import Json
 from avatar.errors import AvatarError
+
+if TYPE_CHECKING:
+    from avatar.agents.gpt_live.job import Job
 
 DECISIONS_MODEL = "gpt-6-luna"
 RESPONSES_MODEL = "gpt-6.1-sol"
@@ -49,23 +52,13 @@ class Outcome:
     state: State | None = None
 
 
-class _Job(Protocol):
-    loop: asyncio.AbstractEventLoop
-
-    def publish(self, state: State) -> None: ...
-
-    async def words(self) -> str: ...
-
-    async def hand_off(self, tools: Sequence[Tool], instructions: str, model: str) -> str: ...
-
-
 @dataclass(frozen=True)
 class Request:
     """One thing that the user asked for. Refused questions and `none` are not in `answers`."""
 
     id: str
     answers: Mapping[str, Answer]
-    _job: _Job = field(repr=False)
+    _job: "Job" = field(repr=False)
 
     def publish(self, state: State) -> None:
         """Send the state as it is now: after acting, and before anything slow."""

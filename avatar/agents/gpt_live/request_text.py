@@ -13,7 +13,7 @@ MAX_WAIT_S = 6.0
 _STALL_S = 2.8  # transcripts have been seen to stop for 2.6 s in mid-sentence
 _SETTLE_S = 0.5  # for the next word, when the request is probably whole
 _PRECISION_S = 0.1  # of Live's times
-_REACTION_S = 1.5  # the longest that Live takes to delegate after the last word
+_REACTION_S = 1.0  # a sentence that ends longer before the delegation may not be the last
 _PAUSE_S = 2.0  # between two requests
 _KEPT = 1000
 
@@ -50,7 +50,8 @@ class RequestText:
             ):
                 said.clear()
             said.append(piece)
-        return _text(said)
+        earlier = said and said[-1].start < since_s and said[-1].end < offset_s - _PAUSE_S
+        return "" if earlier else _text(said)
 
     def _due(self, offset_s: float) -> float:
         """When the words up to `offset_s` should all have come, if they trail as the last did."""

@@ -62,7 +62,7 @@ class Triggers:
         if not self._owned(session):
             return False
         self._tokens += tokens
-        if not self._questions or self._tokens <= self._budget * max(1.0, connected_s / 60):
+        if self.over_budget or self._tokens <= self._budget * max(1.0, connected_s / 60):
             return False
         self.over_budget = True
         self._fall_back(

@@ -120,7 +120,7 @@ async def test_answers_come_by_name_in_either_mode(server, mode):
 
 @pytest.mark.parametrize("mode", ["native", "client"])
 async def test_a_request_is_whole_though_its_text_is_late(server, mode):
-    said = "Defog the windshield. Drive to San Francisco."
+    said = "Defog. Drive to San Francisco."
     heard = []
 
     def handle(request):
@@ -209,6 +209,31 @@ async def test_a_reply_is_kept_until_it_is_acknowledged(server):
     assert "Do not delegate it again" in str(second.config["input"][-1])
     assert "Do not delegate it again" not in str(third.config["input"])
     assert not of_type(third.received, "session.commentary.append")
+
+
+@pytest.mark.parametrize("transport", ["webrtc", "websocket"])
+async def test_a_reply_that_was_sent_but_not_acknowledged_is_sent_again(server, transport):
+    def handle(request):
+        server.session.stall(30)
+        return Outcome("Lit.")
+
+    async with new_call(server, transport, delegation=Delegation(QUESTIONS, handle)) as call:
+        await call.connected()
+        server.session.user_says("Please.", {"lamp": "on"}, delegate=True)
+        await replies(server)
+        server.session.drop()
+        await until(lambda: len(server.sessions) == 2)
+        assert [reply["content"] for reply in await replies(server)] == ["Lit."]
+
+
+async def test_work_that_outlasts_its_handler_can_still_publish(server):
+    requests = []
+    async with new_call(server, delegation=Delegation(QUESTIONS, requests.append)) as call:
+        await call.connected()
+        server.session.user_says("Please.", {"lamp": "on"}, delegate=True)
+        await replies(server)
+        requests[0].publish({"lamp": "on"})
+        assert await until(lambda: silently_told(server.session)) == [{"lamp": "on"}]
 
 
 async def test_the_app_publishes_from_any_thread_and_few_snapshots_are_kept(server, monkeypatch):

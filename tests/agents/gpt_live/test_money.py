@@ -8,6 +8,7 @@ import pytest
 from avatar.agents.gpt_live.wire import decision_event
 from avatar.live import Usage
 from avatar.live.standin import KEY
+from avatar.live.standin.schema import Rejection
 from tests.agents.gpt_live.support import PATIENCE_S, Taken, new_call, of_type, until, wait_for
 from tests.conversation import tone
 
@@ -21,7 +22,8 @@ async def bill(server, call, tokens, **origin):
 
 
 async def has_triggers(server, call):
-    await call.update_questions({})  # a round trip, after any removal
+    await call.send({"type": "session.input_audio.mute"})  # it arrives after any removal
+    await until(lambda: server.session.muted)
     return bool(server.session.config.get("triggers"))
 
 
@@ -58,13 +60,15 @@ async def test_the_budget_grows_by_the_minute(server, budget, kept):
         assert await has_triggers(server, call) == kept
 
 
-async def test_a_session_that_will_not_drop_its_triggers_is_replaced(server):
+async def test_a_session_that_will_not_drop_its_triggers_is_replaced(server, monkeypatch):
+    def admit(config):
+        if config.get("triggers") == []:
+            raise Rejection("invalid_value", "Not now.")
+
+    monkeypatch.setattr(server.behaviour, "admit", admit)
     async with new_call(server) as call:
         await call.connected()
-        server.behaviour.quota = False
         await bill(server, call, 2_000_000)
-        await until(lambda: server.faults)
-        server.behaviour.quota = True
         await until(lambda: len(server.sessions) == 2)
     assert server.sessions[0].close_reason == "close_requested"
     assert "triggers" not in server.session.config
