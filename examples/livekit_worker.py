@@ -6,25 +6,19 @@ python examples/livekit_worker.py start
 """
 
 from livekit.agents import Agent, AgentServer, AgentSession, JobContext, cli
-from livekit.agents.voice.room_io import RoomOptions, TextOutputOptions
 from livekit.plugins import openai
 
-from avatar.integrations.livekit import AvatarGenerator
+from avatar.integrations.livekit import AvatarSession
 
 server = AgentServer()
 
 
 @server.rtc_session()
-async def talk(job: JobContext):
-    avatar = AvatarGenerator("maya")
-    job.add_shutdown_callback(avatar.aclose)
+async def talk(ctx: JobContext):
     session = AgentSession(llm=openai.realtime.RealtimeModel())
-    await avatar.start(session, job.room)
-    await session.start(
-        Agent(instructions="You are Maya, a warm and brief assistant."),
-        room=job.room,
-        room_options=RoomOptions(text_output=TextOutputOptions(next_in_chain=avatar.words)),
-    )
+    avatar = AvatarSession("maya")
+    await avatar.start(session, room=ctx.room)
+    await session.start(Agent(instructions="You are Maya, warm and brief."), room=ctx.room)
     session.generate_reply(instructions="Greet the user.")
 
 

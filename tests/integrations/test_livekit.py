@@ -15,9 +15,9 @@ pytest.importorskip("livekit.agents")
 from livekit import rtc
 from livekit.agents import Agent, AgentSession, UserInputTranscribedEvent
 from livekit.agents.voice.avatar import AudioSegmentEnd, AvatarRunner, QueueAudioOutput
-from livekit.agents.voice.io import AudioInput
+from livekit.agents.voice.io import AudioInput, TextOutput
 
-from avatar.integrations.livekit import AvatarGenerator
+from avatar.integrations.livekit import AvatarGenerator, AvatarSession
 
 
 def voice(seconds, rate=24_000, channels=1):
@@ -137,6 +137,7 @@ class Room(rtc.EventEmitter):
     def __init__(self):
         super().__init__()
         self.local_participant, self.video = self, asyncio.Future()
+        self.identity, self.remote_participants, self.track_publications = "agent", {}, {}
 
     def isconnected(self):
         return True
@@ -207,3 +208,54 @@ async def test_a_real_session_speaks_through_the_real_runner():
     assert max(opening(frame.pose) for _, frame in made) > 0.3
     assert words(made, "input") == " Good morning"
     assert words(made, "output").strip() == "Hello there."
+
+
+class RoomText(TextOutput):
+    def __init__(self):
+        super().__init__(label="room", next_in_chain=None)
+        self.text = ""
+
+    async def capture_text(self, text):
+        self.text += text
+
+    def flush(self):
+        pass
+
+
+@pytest.mark.parametrize("room_text", [True, False])
+async def test_a_plugin_needs_no_wiring_follows_both_sides_and_closes_with_the_session(room_text):
+    async def spoken():
+        for frame in voice(1.6):
+            yield frame
+
+    class Greeter(Agent):
+        async def on_enter(self):
+            self.greeting = self.session.say("Hello there, how are you?", audio=spoken())
+
+    avatar, room, agent = (
+        AvatarSession(size=(64, 48), decider="none"),
+        Room(),
+        Greeter(instructions=""),
+    )
+    made, closed = record_frames(avatar.face), asyncio.Event()
+    avatar.face.close = closed.set
+    session = AgentSession(vad=None, turn_handling={"turn_detection": "manual"})
+    async with asyncio.timeout(60):
+        await avatar.start(session, room=room)
+        assert session.output.transcription is None, "the room would publish no transcript"
+        session.output.transcription = published = RoomText() if room_text else None
+        await session.start(agent)
+        event = UserInputTranscribedEvent(transcript="Good morning", is_final=True)
+        session.emit("user_input_transcribed", event)
+        while "you?" not in words(made, "output"):
+            await asyncio.sleep(0.05)
+        await agent.greeting
+        await (await room.video).aclose()
+        await session.aclose()
+        await closed.wait()
+        await avatar.aclose()
+    assert words(made, "input") == " Good morning"
+    assert words(made, "output").strip() == "Hello there, how are you?"
+    assert not published or published.text == "Hello there, how are you?"
+    last_word = next(f.t for _, f in made if any("you?" in note.text for note in f.notes))
+    assert last_word > next(frame.t for _, frame in made if frame.audio.any()) + 0.3

@@ -51,7 +51,7 @@ class AvatarGenerator(VideoGenerator):
 
     async def start(self, session: AgentSession[Any], room: rtc.Room) -> None:
         """Publish the session's voice with this face, as the agent. Call before `session.start`."""
-        voice = QueueAudioOutput(sample_rate=self.face.rate, wait_playback_start=True)
+        voice = self.voice = QueueAudioOutput(sample_rate=self.face.rate, wait_playback_start=True)
         self._runner = AvatarRunner(room, audio_recv=voice, video_gen=self, options=self.options)
         await self._runner.start()
         session.output.replace_audio_tail(voice)
