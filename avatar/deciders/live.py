@@ -43,7 +43,8 @@ class LiveDecider(Decider):
                     side.results_owed = max(0, side.results_owed - 1)
                 return () if side.results_owed else (event,)
             case DecisionFailure(final=True):
-                self._take_over(self._sides.values(), "GPT-Live makes no more decisions", 1)
+                self._announced = True  # by the call, which knows why
+                self._take_over(self._sides.values(), "", 1)
             case DecisionFailure():
                 self._failures += 1
                 if self._failures >= _FAILURES_TO_TAKE_OVER:

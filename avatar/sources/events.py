@@ -39,6 +39,8 @@ def read_events(path: Path, vocabulary: Vocabulary | None = None) -> Iterator[Me
                 validator.read(event, place)
     if validator and (mistake := validator.first_mistake()):
         logging.getLogger(__name__).warning("%s, line %d: %s, so it is ignored.", path, *mistake)
+    if not timed:
+        logging.getLogger(__name__).warning("%s holds no events, so the face will not react.", path)
     timed.sort(key=itemgetter(0))
     return (_event(json.loads(line), at) for at, line in timed)
 

@@ -36,7 +36,8 @@ def test_live_passes_everything_and_adds_nothing():
 def test_the_local_decider_takes_over_and_says_so_once(name, trouble, caplog):
     words = deltas("I didn't get the job.")
     assert faces(route(decider(name), [*words[:2], *trouble, *words[2:]])) == ["sad"]
-    assert ["takes over" in message for message in caplog.messages] == [True]
+    # A call gives its own notice of a refusal.
+    assert ["takes over" in message for message in caplog.messages] == [True] * (FAILED in trouble)
 
 
 def test_an_occasional_failure_changes_nothing(caplog):

@@ -113,7 +113,7 @@ class Triggers:
         return not self._attached or bool(added and (_present(session) or added) == added)
 
     def _fall_back(self, reason: str) -> None:
-        log.warning("Going on without Live's triggers. %s", reason)
+        log.warning("Going on without Live's triggers, so the local decider takes over. %s", reason)
         self._questions.clear()
         self._on_fall_back()
 
