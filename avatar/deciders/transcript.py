@@ -1,12 +1,19 @@
 """The running transcript, cut down to the words that a reaction is about."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, field, replace
 
 from avatar.base.sentences import PAUSE_S, ends_sentence
-from avatar.events import DIRECTIONS, Direction, Transcript
+from avatar.base.words import CJK, split_words
+from avatar.events import DIRECTIONS, MAX_TEXT, Direction, Transcript
 
+OTHER_SIDE: dict[Direction, Direction] = {"input": "output", "output": "input"}
 MAX_WORDS = 32
+MAX_DELTA_WORDS = 256  # read, from the end
 _MAX_CHARACTERS = 400
+_PIECE_WORDS = 24  # of a long delta, so that each passage overlaps the one before
+_MAX_PIECES = 16
+_STRAY_SPACE = re.compile(f"(?<=[{CJK}]) (?=[{CJK}])")  # some recognisers put one after each word
 _TURN_PAUSE_S = 4.0
 _BACKCHANNEL_WORDS = 3  # the other side may say this much without taking the turn
 
@@ -21,6 +28,12 @@ class Passage:
     turn: int  # counts up when the speaker starts afresh
     sentence: int
     reply_to: str  # what the other side said last
+    said: str = field(default="", compare=False)  # of this sentence, so far
+    earlier: tuple["Passage", ...] = field(default=(), compare=False)  # within the same delta
+
+    @property
+    def words(self) -> int:
+        return len(split_words(self.said))
 
 
 @dataclass(slots=True)
@@ -41,6 +54,11 @@ class _Speaker:
         self.turn += 1
         self.sentence += 1
 
+    def hear(self, text: str) -> None:
+        if ends_sentence(self.current):
+            self.end_sentence()
+        self.current = (self.current + text)[-_MAX_CHARACTERS:]
+
     def text(self, upcoming: str = "") -> str:
         return last_words(f"{self.before} {self.current}{upcoming}")
 
@@ -54,7 +72,7 @@ class RunningTranscript:
     def add(self, delta: Transcript) -> Passage | None:
         """The passage that ends with this delta, unless it is blank."""
         speaker = self._speakers[delta.direction]
-        other = self._speakers["output" if delta.direction == "input" else "input"]
+        other = self._speakers[OTHER_SIDE[delta.direction]]
         if not delta.text.strip():
             speaker.current = speaker.current.rstrip() + " " if delta.text else speaker.current
             return None
@@ -62,25 +80,46 @@ class RunningTranscript:
         pause = 0.0 if start is None or speaker.heard_until is None else start - speaker.heard_until
         if pause > _TURN_PAUSE_S or speaker.words_of_other > _BACKCHANNEL_WORDS:
             speaker.end_turn()
-        elif pause > PAUSE_S or ends_sentence(speaker.current):
+        elif pause > PAUSE_S:
             speaker.end_sentence()
         speaker.heard_until = start if delta.end is None else delta.end
         speaker.words_of_other = 0
-        other.words_of_other += len(delta.text.split())
-        speaker.current = (speaker.current + delta.text)[-_MAX_CHARACTERS:]
+        words = split_words(delta.text[-MAX_TEXT:])[-MAX_DELTA_WORDS:]
+        other.words_of_other += len(words)
 
+        def passage(upcoming: str | None) -> Passage:
+            return Passage(
+                delta.direction,
+                speaker.text((upcoming or "")[:_MAX_CHARACTERS]),
+                upcoming is not None or ends_sentence(speaker.current),
+                speaker.turn,
+                speaker.sentence,
+                other.text(),
+                last_words(speaker.current),
+            )
+
+        *pieces, last = _pieces(words)
+        earlier = []
+        for piece in pieces:
+            speaker.hear(piece)
+            earlier.append(passage(None))
+        speaker.hear(last + " " * delta.text[-1].isspace())
         # A transcript file tells how the sentence goes on, so the face need not wait for it.
-        return Passage(
-            delta.direction,
-            speaker.text((delta.upcoming or "")[:_MAX_CHARACTERS]),
-            delta.upcoming is not None or ends_sentence(speaker.current),
-            speaker.turn,
-            speaker.sentence,
-            other.text(),
-        )
+        return replace(passage(delta.upcoming), earlier=tuple(earlier))
 
 
 def last_words(text: str) -> str:
     # JSON can carry half a surrogate pair, which neither the tokenizer nor a request can.
     text = text[-_MAX_CHARACTERS:].encode(errors="replace").decode()
-    return " ".join(text.split()[-MAX_WORDS:])
+    text = _STRAY_SPACE.sub("", " ".join(text.split()))
+    return "".join(split_words(text)[-MAX_WORDS:]).strip()
+
+
+def _pieces(words: list[str]) -> list[str]:
+    """Sentences, with the long ones cut up."""
+    pieces: list[list[str]] = [[]]
+    for word in words:
+        if len(pieces[-1]) == _PIECE_WORDS or ends_sentence("".join(pieces[-1][-1:])):
+            pieces.append([])
+        pieces[-1].append(word)
+    return ["".join(piece) for piece in pieces[-_MAX_PIECES:]]

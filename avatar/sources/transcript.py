@@ -8,6 +8,7 @@ from pathlib import Path
 from avatar.base.alignment import speech_spans, spread
 from avatar.base.sentences import PAUSE_S, ends_sentence
 from avatar.base.textfiles import read_text
+from avatar.base.words import split_words
 from avatar.errors import AvatarError
 from avatar.events import Sound, Transcript
 from avatar.sources.subtitles import Cue, read_cues
@@ -26,10 +27,10 @@ def read_transcript(path: Path, speech: Iterable[Sound] = ()) -> Iterator[Transc
     text = unicodedata.normalize("NFC", read_text(path, MAX_MB))
     cues = read_cues(text, path)
     if cues is None and path.suffix.lower() in _SCRIPT_SUFFIXES:
-        _check_count(len(text.split()), path)
+        _check_count(len(split_words(text)), path)
         return _events(_script_words(text, speech))
     cues = sorted((cue for cue in cues or () if cue.text.strip()), key=lambda cue: cue.start)
-    _check_count(sum(len(cue.text.split()) for cue in cues), path)
+    _check_count(sum(len(split_words(cue.text)) for cue in cues), path)
     return _events(list(_cue_words(cues)))
 
 
@@ -42,18 +43,22 @@ def _check_count(words: int, path: Path) -> None:
         raise AvatarError(f"{path} has over {MAX_WORDS:,} words. Render it in parts.")
 
 
+def _spaced_words(text: str) -> list[str]:
+    return split_words(" " + " ".join(text.split()))
+
+
 def _script_words(text: str, speech: Iterable[Sound]) -> list[Cue]:
-    words = [pair for line in text.splitlines() for pair in enumerate(line.split())]
-    times = spread([word for _, word in words], speech_spans(speech))
+    words = [pair for line in text.splitlines() for pair in enumerate(_spaced_words(line))]
+    times = spread([word.strip() for _, word in words], speech_spans(speech))
     return [Cue(word, *span, not place) for (place, word), span in zip(words, times, strict=True)]
 
 
 def _cue_words(cues: list[Cue]) -> Iterator[Cue]:
     for cue, following in itertools.zip_longest(cues, cues[1:]):
-        words, start = cue.text.split(), max(cue.start, 0.0)
+        words, start = _spaced_words(cue.text), max(cue.start, 0.0)
         # Cues that overlap would have their words shuffled together.
         end = max(start, min(cue.end, following.start) if following else cue.end)
-        for place, span in enumerate(spread(words, [(start, end)])):
+        for place, span in enumerate(spread([word.strip() for word in words], [(start, end)])):
             yield Cue(words[place], *span, cue.starts_phrase and not place)
 
 
@@ -61,7 +66,7 @@ def _events(words: list[Cue]) -> Iterator[Transcript]:
     """Each carries the rest of its sentence, for the deciders."""
     ids = itertools.count()
     for sentence in _sentences(words):
-        said = [f" {word.text}" for word in sentence]
+        said = [word.text for word in sentence]
         for index, word in enumerate(sentence):
             name, rest = f"word_{next(ids)}", "".join(said[index + 1 :])
             start, end = round(word.start, 3), round(word.end, 3)

@@ -1,4 +1,5 @@
 from avatar.deciders.transcript import RunningTranscript
+from avatar.events import Transcript
 from tests.deciders.talk import deltas
 
 
@@ -27,3 +28,13 @@ def test_a_reply_ends_the_turn_and_a_backchannel_does_not():
     assert passage(before, deltas("mm-hmm", "output"), after).text == "I did not pass"
     last = passage(before, deltas("Shall I pass or play?", "output"), after)
     assert (last.text, last.reply_to) == ("pass", "Shall I pass or play?")
+
+
+def test_a_delta_of_several_sentences_gives_a_passage_for_each():
+    last = passage([Transcript("input", "父が倒れた。「大丈夫？」と聞いた。返事は")])
+    said = [each.said for each in (*last.earlier, last)]
+    assert said == ["父が倒れた。", "「大丈夫？」", "と聞いた。", "返事は"]
+
+
+def test_spaces_between_chinese_words_are_dropped():
+    assert passage(deltas("我 很 高兴 to see you")).text == "我很高兴 to see you"
