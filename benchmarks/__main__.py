@@ -1,4 +1,4 @@
-"""Runs every benchmark in turn, each of which rewrites the results on its page."""
+"""Runs every benchmark in turn, each of which rewrites its results in docs/benchmarks."""
 
 import subprocess
 import sys
@@ -12,10 +12,7 @@ _FOLDER = click.Path(exists=True, file_okay=False)
 @click.option("--speech", type=_FOLDER, help="Labelled speech. Without it, lip-sync is skipped.")
 @click.option("--models", type=_FOLDER, help="3D models. Without it, they are skipped.")
 def main(speech, models):
-    runs = [
-        [topic] for topic in ("latency", "sync", "draw", "render", "decider", "streams", "faults")
-    ]
-    runs += [["paths", "--models", models] if models else ["paths"]]
+    runs = [[topic] for topic in ("draw", "render", "latency", "sync", "decider", "streams")]
     runs += [["lipsync", "--speech", speech]] if speech else []
     runs += [["models", "--models", models]] if models else []
     failed = [

@@ -1,25 +1,26 @@
-"""`avatar bench` for every scenario, at the frame rates of a call and of a window."""
+"""`avatar bench` at the frame rates of a window and of a call."""
 
 from fractions import Fraction
 
-from avatar.bench import SCENARIOS, run
-from avatar.bench.plot import plot
-from avatar.bench.results import HEADER
+from avatar.bench import run
 from avatar.bench.rounds import Setup
-from benchmarks.report import PAGES, publish, table
+from benchmarks.report import publish, table
+
+RUNS = {
+    "from a thread, 60 fps": (Setup(decisions=100), "local"),
+    "over WebRTC, 30 fps": (Setup(fps=Fraction(30), decisions=50), "webrtc"),
+}
 
 
 def main() -> None:
-    window = Setup(decisions=100)
-    call = Setup(fps=Fraction(30), decisions=50)
-    results = {window: list(run(window, ["local"]))}
-    results[call] = [measure for measure in run(call, SCENARIOS) if measure.scenario != "start"]
-    (PAGES.parent / "images" / "latency.png").write_bytes(plot(results[window], str(window)))
-    tables = [
-        f"{setup}:\n\n{table(HEADER, [measure.row() for measure in measures])}"
-        for setup, measures in results.items()
-    ]
-    publish("latency", "\n\n".join(tables))
+    rows: dict[tuple[str, str], list[str]] = {}
+    for setup, scenario in RUNS.values():
+        for measure in run(setup, [scenario]):
+            figures = f"{measure.percentile(50):.0f} ({measure.percentile(99):.0f})"
+            cells = rows.setdefault((measure.name, measure.unit), [])
+            cells.append("" if cells and measure.scenario == "start" else figures)
+    header = "median (p99)", "unit", *RUNS
+    publish("speed", table(header, ([*name, *cells] for name, cells in rows.items())), "latency")
 
 
 if __name__ == "__main__":

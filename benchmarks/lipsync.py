@@ -67,35 +67,19 @@ def _through(encoding: list[str], decoding: list[str]) -> Callable[[Samples], Sa
     )
 
 
-def _noisy(slope: float) -> Callable[[Samples], Samples]:
-    """Noise 15 dB below the clip, all of it in the 8 kHz that the speech covers."""
-
-    def add(clip: Samples) -> Samples:
-        hertz = np.fft.rfftfreq(len(clip), 1 / RATE)
-        white = np.fft.rfft(np.random.default_rng(len(clip)).normal(size=len(clip)))
-        noise = np.fft.irfft(white * (hertz < 8000) * hertz.clip(50) ** slope, len(clip))
-        return (clip + noise * clip.std() / noise.std() * 10 ** (-15 / 20)).astype(np.float32)
-
-    return add
-
-
-def _reverberant(clip: Samples) -> Samples:
-    """A tail that dies in 0.5 s, with 5 dB less energy than the direct sound."""
-    tail = np.random.default_rng(0).normal(size=RATE // 2) * np.geomspace(1, 1e-3, RATE // 2)
-    tail *= 10 ** (-5 / 20) / np.linalg.norm(tail)
-    size = 1 << (len(clip) + len(tail)).bit_length()
-    echo = np.fft.irfft(np.fft.rfft(clip, size) * np.fft.rfft(tail, size))[: len(clip)]
-    return (clip + echo).astype(np.float32)
+def _noisy(clip: Samples) -> Samples:
+    """White noise 15 dB below the clip, all of it in the 8 kHz that the speech covers."""
+    hertz = np.fft.rfftfreq(len(clip), 1 / RATE)
+    white = np.fft.rfft(np.random.default_rng(len(clip)).normal(size=len(clip)))
+    noise = np.fft.irfft(white * (hertz < 8000), len(clip))
+    return (clip + noise * clip.std() / noise.std() * 10 ** (-15 / 20)).astype(np.float32)
 
 
 _G711 = ["-f", "mulaw", "-ar", "8000"]
 _CONDITIONS: dict[str, Callable[[Samples], Samples]] = {
-    "8 kHz G.711": _through(_G711, _G711),
-    "Opus at 12 kbit/s": _through(["-c:a", "libopus", "-b:a", "12k", "-f", "ogg"], []),
-    "white noise, 15 dB SNR": _noisy(0),
-    "pink noise, 15 dB SNR": _noisy(-0.5),
-    "reverberation": _reverberant,
-    "30 dB quieter": lambda clip: clip * np.float32(10 ** (-30 / 20)),
+    "through 8 kHz G.711": _through(_G711, _G711),
+    "through Opus at 12 kbit/s": _through(["-c:a", "libopus", "-b:a", "12k", "-f", "ogg"], []),
+    "in white noise at 15 dB SNR": _noisy,
 }
 
 
@@ -143,15 +127,10 @@ def main(speech: Path) -> None:
         for name, peer in ("HeadAudio 0.1.0", "headaudio"), ("wawa-lipsync 0.0.2", "wawa"):
             outputs, cpu = peers.run(peer, judge.clips, Path(scratch))
             systems += [[f"{name}, {k}", *judge.cells(v), share(cpu)] for k, v in outputs.items()]
-        conditions = [[name, *ours(list(map(f, judge.clips)))] for name, f in _CONDITIONS.items()]
-    silent = _cpu_seconds([np.zeros_like(clip) for clip in judge.clips], DEFAULT_LIPSYNC)
-    header = [*_COLUMNS.values(), "best lag, ms"]
-    parts = (
-        table(["system", *header, "CPU, of one core"], systems),
-        table(["avatar, on the same clips with", *header], conditions),
-        f"On digital silence avatar takes {share(silent)} of a core.",
-    )
-    publish("lipsync", "\n\n".join(parts))
+        for name, degrade in _CONDITIONS.items():
+            systems.append([f"avatar, {name}", *ours(list(map(degrade, judge.clips))), ""])
+    header = "system", *_COLUMNS.values(), "best lag, ms", "CPU, of one core"
+    publish("README", table(header, systems), "lipsync")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The cost of drawing 3D models with no GPU, beside TalkingHead in Chromium and their floors."""
+"""The cost of drawing 3D models with no GPU, beside TalkingHead in Chromium."""
 
 import json
 import os
@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from itertools import product
 from pathlib import Path
 
 import click
@@ -23,8 +24,6 @@ from benchmarks.report import publish, table
 SIZES = ((512, 512), (1280, 720))
 BOTH_LOAD = "rpm_brunette-t.glb"  # TalkingHead 1.7 reads neither VRM nor meshopt
 OTHERS = ("th_vroid.glb", "Godette_vrm_v4.vrm", "v1r4_avatar.vrm", "cryptovoxels.vrm")
-SMALLEST, LARGEST = "Box_Draco.glb", "th_vroid.glb"
-FLOOR_SIZES = ((256, 256), (1280, 720), (3840, 2160))
 PICTURES = Path("build/models-side-by-side.png")
 
 
@@ -36,13 +35,10 @@ def _environment(folder: Path) -> dict[str, str]:
     }
 
 
-def _command(job: str, *arguments: object) -> list[str]:
-    return [sys.executable, "-m", "benchmarks.model_costs", job, json.dumps(arguments, default=str)]
-
-
 def _ours(folder: Path, model: Path, size: Size) -> Run:
     picture = folder / "frame.rgba"
-    command, started = _command("alone", model, size, picture), time.perf_counter()
+    job = json.dumps([model, size, picture], default=str)
+    command, started = [sys.executable, "-m", "benchmarks.model_costs", job], time.perf_counter()
     with subprocess.Popen(command, stdout=subprocess.PIPE, env=_environment(folder)) as child:
         child.stdout.readline()
         first = time.perf_counter() - started
@@ -70,31 +66,6 @@ def _theirs(folder: Path, path: Path, size: Size) -> Run:
     return run
 
 
-def _floors(folder: Path, models: Path) -> str:
-    rows = []
-    for name in (SMALLEST, LARGEST):
-        for size in FLOOR_SIZES:
-            # With no threads of the driver's own, its work falls within the calls that are timed.
-            environment = _environment(folder) | {
-                "LP_NUM_THREADS": "0",
-                "OPENBLAS_NUM_THREADS": "1",
-            }
-            output = subprocess.check_output(
-                _command("floors", models / name, size), env=environment
-            )
-            load, load_floor, frame, frame_floor, second, resize = json.loads(output)
-            rows.append([
-                name,
-                "{}x{}".format(*size),
-                f"{1000 * load:.0f} ({load / load_floor:.1f}x)",
-                f"{1000 * frame:.1f} ({frame / frame_floor:.1f}x)",
-                f"{1000 * second:.0f}",
-                f"{1000 * resize:.0f}",
-            ])  # fmt: skip
-    header = ["model", "size", "loading", "a frame", "a second face", "resizing"]
-    return "CPU ms, and in brackets the ratio to the floor:\n\n" + table(header, rows)
-
-
 def _cells(run: Run) -> list[str]:
     covered = np.asarray(run.picture.getchannel("A")).mean() / 255
     return [
@@ -120,23 +91,20 @@ def _save_pictures(ours: Run, theirs: Run) -> None:
 @click.option("--models", required=True, type=click.Path(exists=True, path_type=Path))
 def main(models: Path) -> None:
     """Measure the models in a folder."""
-    rows, pairs = [], []
+    compared, others, pairs = [], [], []
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
         talkinghead.install(folder)
-        for name in (BOTH_LOAD, *OTHERS):
-            for size in SIZES:
-                label, ours = [name, "{}x{}".format(*size)], _ours(folder, models / name, size)
-                ratio = ""
-                if name == BOTH_LOAD:
-                    theirs = _theirs(folder, models / name, size)
-                    rows.append([*label, "TalkingHead 1.7", *_cells(theirs), ""])
-                    ratio = f"**{theirs.cpu_ms / ours.cpu_ms:.1f}x**"
-                    pairs.append((ours, theirs))
-                rows.append([*label, "avatar", *_cells(ours), ratio])
-        floors = _floors(folder, models)
-    header = ["model", "size", "drawn by", "CPU ms a frame", "memory, MB", "first frame, s"]
-    publish("models", table([*header, "frame covered", "cheaper by"], rows) + "\n\n" + floors)
+        for size in SIZES:
+            pairs.append([draw(folder, models / BOTH_LOAD, size) for draw in (_ours, _theirs)])
+            for name, run in ("TalkingHead 1.7", pairs[-1][1]), ("avatar", pairs[-1][0]):
+                compared.append(["{}x{}".format(*size), name, *_cells(run)])
+        for name, size in product(OTHERS, SIZES):
+            run = _ours(folder, models / name, size)
+            others.append([name, "{}x{}".format(*size), *_cells(run)[:-1]])
+    costs = "CPU ms a frame", "memory, MB", "first frame, s"
+    publish("README", table(["size", "drawn by", *costs, "frame covered"], compared), "models")
+    publish("speed", table(["model", "size", *costs], others), "models")
     _save_pictures(*pairs[0])
 
 

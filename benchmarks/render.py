@@ -1,37 +1,44 @@
-"""Whole renders through the command line, against their floors. Linux only."""
+"""Whole runs of `avatar render`, beside the video codec alone. Linux only."""
 
-import argparse
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
 import time
 import wave
-from datetime import timedelta
-from itertools import chain
+from fractions import Fraction
+from itertools import islice
 from pathlib import Path
 
+import av
+import click
 import numpy as np
+from av.video.reformatter import VideoReformatter
 
+from avatar import Face, read_sound
 from avatar.agents.gpt_live.wire import choice_answers, decision_event, delta_event
 from avatar.base.audio import to_pcm16
+from avatar.outputs.video import Mp4
 from avatar.resources import asset
-from avatar.sources.media import Media
-from benchmarks import floors
-from benchmarks.floors import FPS, RATE
-from benchmarks.probe import measure
 from benchmarks.report import publish, table
+
+RATE, FPS = 48_000, 30
+# The kernel's count for a child would start from its parent's peak, so the child gives its own.
+_COMMAND = """
+import atexit, avatar.cli
+atexit.register(lambda: print(open("/proc/self/status").read()))
+avatar.cli.main()
+"""
 
 
 def demo_voices():
     """Both at once, so that there is speech most of the time."""
-    tracks = [Media(asset(f"demo/{name}.opus")) for name in ("agent", "user")]
-    return sum(np.concatenate([sound.samples for sound in track]) for track in tracks)
+    return sum(read_sound(asset(f"demo/{name}.opus"))[0] for name in ("agent", "user"))
 
 
-def speech_file(folder, voice, seconds):
-    path = folder / f"{seconds}.wav"
+def speech_file(path, voice, seconds):
     with wave.open(str(path), "wb") as file:
         file.setparams((1, 2, RATE, 0, "NONE", ""))
         for start in range(0, seconds * RATE, len(voice)):
@@ -39,8 +46,7 @@ def speech_file(folder, voice, seconds):
     return path
 
 
-def events_file(folder, count, seconds):
-    path = folder / f"{count}.events"
+def events_file(path, count, seconds):
     with path.open("w") as file:
         for n in range(count // 2):
             answers = choice_answers(expression=("happy", "sad")[n % 2], gesture="nod")
@@ -52,104 +58,59 @@ def events_file(folder, count, seconds):
     return path
 
 
-def subtitles_file(folder, seconds):
-    with (folder / "talk.srt").open("w") as file:
-        for start in range(0, seconds, 3):
-            times = (f"{timedelta(seconds=at)},000" for at in (start, start + 3))
-            print(" --> ".join(times), file=file)
-            print(f"That is wonderful news about order number {start}.\n", file=file)
-    return folder / "talk.srt"
+def render(*arguments):
+    """Wall seconds, CPU seconds and peak megabytes."""
+    command = [sys.executable, "-c", _COMMAND, "render", *map(str, arguments)]
+    started, before = time.perf_counter(), os.times()
+    status = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
+    wall_s, cpu_s = time.perf_counter() - started, sum(os.times()[2:4]) - sum(before[2:4])
+    return wall_s, cpu_s, int(re.search(r"VmHWM:\s*(\d+)", status)[1]) / 1000
 
 
-def imports_s(*libraries):
-    """CPU seconds for Python to start and import them."""
-    command = [sys.executable, "-c", f"import {', '.join(libraries)}"]
-    before = os.times()
-    subprocess.run(command, check=True, env=os.environ | {"OPENBLAS_NUM_THREADS": "1"})
-    return sum(os.times()[2:4]) - sum(before[2:4])
+def codec_s(voice, size, seconds):
+    """The CPU time that FFmpeg takes, on one thread, to convert and encode the same frames."""
+    codec, options = Mp4.video
+    encoder, reformatter = av.CodecContext.create(codec, "w"), VideoReformatter()
+    encoder.width, encoder.height = size
+    encoder.pix_fmt, encoder.options, encoder.thread_count = "yuv420p", dict(options), 1
+    encoder.time_base, encoder.framerate = Fraction(1, FPS), Fraction(FPS)
+    spent = 0.0
+    with Face(size=size, fps=FPS) as face:
+        for frame in islice(face.animate(np.resize(voice, seconds * RATE), RATE), seconds * FPS):
+            picture = av.VideoFrame.from_numpy_buffer(frame.borrow_pixels(), format="rgba")
+            picture.pts, began = frame.index, time.thread_time()
+            encoder.encode(reformatter.reformat(picture, format="yuv420p", threads=1))
+            spent += time.thread_time() - began
+    began = time.thread_time()
+    encoder.encode(None)
+    return spent + time.thread_time() - began
 
 
-def parsing_s(events):
-    start = time.thread_time()
-    for line in events.read_text().splitlines():
-        json.loads(line)
-    return time.thread_time() - start
+def rows(folder):
+    voice = demo_voices()
+
+    def row(name, seconds, suffix, size=(720, 720), *options):
+        speech = speech_file(folder / "speech.wav", voice, seconds)
+        output = "--size", "{}x{}".format(*size), "-o", folder / f"face.{suffix}"
+        wall_s, cpu_s, peak_mb = render(speech, *output, *options)
+        ratio = f"{cpu_s / codec_s(voice, size, seconds):.1f}x" if suffix == "mp4" else ""
+        return name, f"{wall_s:.1f}", f"{cpu_s:.1f}", ratio, f"{peak_mb:.0f}"
+
+    yield row("2 minutes to MP4, 256x256", 120, "mp4", (256, 256))
+    yield row("1 minute to MP4, 1280x720", 60, "mp4", (1280, 720))
+    yield row("10 s to WebM, 720x720", 10, "webm")
+    yield row("10 s to GIF, 720x720", 10, "gif")
+    yield row("1 minute to curves", 60, "jsonl")
+    events = "--events", events_file(folder / "events.jsonl", 100_000, 60)
+    yield row("the same with 100,000 events", 60, "jsonl", (720, 720), *events)
+    yield row("1 hour to curves", 3600, "jsonl")
 
 
-def against_codec(folder, voice):
-    for size, seconds in [((256, 256), 120), ((1280, 720), 60), ((3840, 2160), 5)]:
-        audio, name = speech_file(folder, voice, seconds), "{}x{}".format(*size)
-        cost = measure("render", audio, "--size", name, "-o", folder / "out.mp4")
-        sample, frames = voice[: seconds * RATE], seconds * FPS
-        codec = floors.video_codec(sample, "mp4", "maya", size)
-        one_thread = floors.video_codec(sample, "mp4", "maya", size, threads=1)
-        whole = codec + floors.audio_codec(sample, "mp4") + floors.inference(sample)
-        whole += floors.rasteriser(sample, "maya", size)
-        ratios = [f"{1000 * cost.cpu_s / frames / ms:.2f}x" for ms in (whole, codec, one_thread)]
-        speed = f"{seconds / cost.wall_s:.1f}x"
-        yield f"{name}, {seconds} s", f"{cost.cpu_s:.1f}", *ratios, speed, f"{cost.peak_mb:.0f}"
-
-
-def renders(folder, voice):
-    """Each one's name, arguments, and floor in CPU seconds."""
-    inference = floors.inference(voice)
-
-    def render(seconds, kind, side=720, fps=FPS):
-        drawn = kind in ("mp4", "webm", "gif")
-        least = imports_s("numpy", "av", *["skia"] * drawn) + seconds * FPS * inference / 1000
-        if drawn:
-            sample = voice[: seconds * RATE]
-            picture = floors.picture(sample, kind, "maya", (side, side))
-            sound = floors.audio_codec(sample, kind)  # which fewer frames make no cheaper
-            least += seconds * (fps * (picture - sound) + FPS * sound) / 1000
-        options = "--size", side, "--fps", fps, "-o", folder / f"out.{kind}"
-        return ["render", speech_file(folder, voice, seconds), *options], least
-
-    yield "1 s to MP4", *render(1, "mp4")
-    for kind in ("MP4", "WebM", "GIF"):
-        yield f"10 s to {kind}", *render(10, kind.lower())
-    for length, seconds in ("1 minute", 60), ("1 hour", 3600):
-        yield f"{length} to MP4, 128x128, 10 fps", *render(seconds, "mp4", 128, 10)
-    for length, seconds in ("1 s", 1), ("1 minute", 60), ("1 hour", 3600):
-        yield f"{length} to curves", *render(seconds, "jsonl")
-    for kind, name in ("jsonl", "curves"), ("mp4", "MP4"):
-        arguments, least = render(60, kind)
-        for count in (10, 100_000):
-            events = events_file(folder, count, 60)
-            label = f"1 minute to {name}, {count:,} events"
-            yield label, [*arguments, "--events", events], least + parsing_s(events)
-
-
-def commands(folder, voice):
-    minute, curves = speech_file(folder, voice, 60), ("-o", folder / "out.jsonl")
-    others = {
-        "1 minute to curves, with subtitles": [
-            *("render", minute, "--transcript", subtitles_file(folder, 60), *curves)
-        ],
-        "`--help`": ["--help"],
-        "`decide`, one line": ["decide", "I got the job!"],
-        "`sheet`": ["sheet", "-o", folder / "sheet.png"],
-        "`new`": ["new", folder / "mine"],
-        "`inspect maya`": ["inspect", "maya"],
-        "`devices`": ["devices"],
-    }
-    unfloored = ((name, arguments, None) for name, arguments in others.items())
-    for name, arguments, least in chain(renders(folder, voice), unfloored):
-        cost = measure(*arguments)
-        ratio = f"{cost.cpu_s / least:.1f}x" if least else ""
-        yield name, f"{cost.wall_s:.2f}", f"{cost.cpu_s:.2f}", ratio, f"{cost.peak_mb:.0f}"
-
-
+@click.command(help=__doc__)
 def main():
-    argparse.ArgumentParser(description=__doc__).parse_args()
-    voice, floor = demo_voices(), "against its floor"
-    against = floor, "against the codec alone", "against it on one thread"
-    with tempfile.TemporaryDirectory() as name:
-        header = "MP4", "CPU s", *against, "speed over real time", "peak MB"
-        videos = table(header, against_codec(Path(name), voice))
-        header = "command", "wall s", "CPU s", floor, "peak MB"
-        others = table(header, commands(Path(name), voice))
-    publish("render", f"{videos}\n\n{others}")
+    header = "`avatar render`", "wall s", "CPU s", "against the codec alone", "peak MB"
+    with tempfile.TemporaryDirectory() as folder:
+        publish("speed", table(header, rows(Path(folder))), "render")
 
 
 if __name__ == "__main__":

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 PAGES = Path(__file__).parent.parent / "docs" / "benchmarks"
-_MARK = "<!-- results -->"
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
@@ -15,13 +14,13 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     return "\n".join("| " + " | ".join(map(str, line)) + " |" for line in lines)
 
 
-def publish(topic: str, markdown: str) -> None:
-    """Print the results, and write them between the two marks in the topic's page."""
+def publish(topic: str, markdown: str, section: str = "results") -> None:
+    """Print the results, and write them between the section's two marks in the topic's page."""
     results = f"{markdown.strip()}\n\nMeasured on {_machine()}."
     print(results)
-    page = PAGES / f"{topic}.md"
-    before, _, after = page.read_text(encoding="utf-8").split(_MARK)
-    page.write_text(f"{before}{_MARK}\n{results}\n{_MARK}{after}", encoding="utf-8")
+    page, mark = PAGES / f"{topic}.md", f"<!-- {section} -->"
+    before, _, after = page.read_text(encoding="utf-8").split(mark)
+    page.write_text(f"{before}{mark}\n{results}\n{mark}{after}", encoding="utf-8")
 
 
 def _machine() -> str:

@@ -24,7 +24,6 @@ from aiortc import MediaStreamTrack
 from avatar.live.standin import KEY
 from avatar.resources import asset
 from avatar.rtc.voice import OPUS_RATE
-from benchmarks import adapters
 from benchmarks.report import publish, table
 from benchmarks.viewer import Viewer
 
@@ -248,7 +247,7 @@ def main():
     frozen = trial(most, core, freezing=True)
     with running(["-c", _STAND_IN]) as (_, live_url):
         results["Live stand-in"] = search(core, live_url)
-    publish("streams", f"{report(results, frozen)}\n\n### Adapters\n\n{adapters.measure()}")
+    publish("streams", report(results, frozen))
 
 
 if __name__ == "__main__":

@@ -18,15 +18,15 @@ from pathlib import Path
 
 import numpy as np
 
-from avatar import Face, Pose
+from avatar import Pose
 from avatar.base.audio import to_pcm16
 from avatar.bench.plan import make_plan
 from avatar.bench.sync import Signal, lead_s, loudness
 from avatar.rigs import Framing, load_rig
-from benchmarks.report import publish, table
+from benchmarks.report import publish
 
-RATE, SIDE, FPS = 48_000, 720, 60
-SECONDS, PART_S = 120, 20
+RATE, SIDE = 48_000, 720
+SECONDS, PART_S = 60, 20
 POLL_S = 0.002
 GREEN = 1  # in the same place in RGBA and in the display's BGRX
 
@@ -129,19 +129,15 @@ def main() -> None:
             file.setparams((1, 2, RATE, 0, "NONE", ""))
             file.writeframes(to_pcm16(samples).tobytes())
         seen, blocks = observe(Path(name), speech, mouth)
-    with Face(size=(SIDE, SIDE), fps=FPS, calm=True, decider="none") as face:
-        frames = face.animate([samples[: PART_S * RATE]], RATE)
-        drawn = Signal(*np.array([(f.t, mouth.opening(f.borrow_pixels())) for f in frames]).T)
     first = next(at for at, block in blocks if any(block))
-    rows = []
+    leads = []
     for start in range(0, SECONDS, PART_S):
         low, high = first + start + 1, first + start + PART_S - 1
         part = (low < seen.times) & (seen.times < high)
         lead = lead_s(Signal(seen.times[part], seen.values[part]), audible(blocks, low, high))
-        rows.append((f"window, {start} to {start + PART_S} s", f"{1000 * lead:.0f}"))
-    exact = lead_s(drawn, loudness(samples, RATE))
-    rows.append(("the same frames, each at its exact time", f"{1000 * exact:.0f}"))
-    publish("sync", table(("picture", "mouth ahead of sound, ms (target 0 to 40)"), rows))
+        leads.append(f"{1000 * lead:.0f}")
+    figures = f"{', '.join(leads[:-1])} and {leads[-1]}"
+    publish("speed", f"In each {PART_S} s in turn, the mouth was ahead by {figures} ms.", "sync")
 
 
 if __name__ == "__main__":
