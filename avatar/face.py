@@ -12,7 +12,7 @@ import numpy as np
 from avatar.agents.controls import Controls, check_time
 from avatar.base.audio import check_rate
 from avatar.base.pcm import Audio
-from avatar.base.picture import as_colour, check_size, frame_rate
+from avatar.base.picture import check_size, frame_rate
 from avatar.deciders import DeciderName, open_decider
 from avatar.engine.engine import Engine
 from avatar.engine.speech.track import DEFAULT_LIPSYNC
@@ -23,6 +23,8 @@ from avatar.outputs.files import FileOutput
 from avatar.pose import Pose
 from avatar.realtime.conversation import Conversation
 from avatar.rigs import DEFAULT_CHARACTER, Framing, Pixels, Size, View, load_rig
+from avatar.rigs.branding.name import clean_name
+from avatar.rigs.branding.pictures import Picture, load_background, load_picture
 from avatar.vocabulary import Vocabulary
 
 
@@ -39,7 +41,9 @@ class Face(Controls):
         size: Size = (720, 720),
         fps: float | Fraction = 30,
         rate: int = 48_000,
-        background: str | tuple[int, ...] | None = None,
+        background: str | Path | tuple[int, ...] | Picture | None = None,
+        logo: str | Path | Picture | None = None,
+        name: str | None = None,
         view: View = "bust",
         decider: DeciderName | None = None,
         lipsync: str = DEFAULT_LIPSYNC,
@@ -57,9 +61,11 @@ class Face(Controls):
         self.decider = decider or "live"
         self._period = float(1 / self.fps)
         engine = Engine(self.vocabulary, lipsync=lipsync, seed=seed, calm=calm)
-        colour = None if background is None else as_colour(background)
+        self.name = clean_name(name)
+        ground = None if background is None else load_background(background)
+        mark = None if logo is None else load_picture(logo)
         budget = self._period if real_time else None
-        self._rig = load_rig(character, Framing(size, colour, view, budget))
+        self._rig = load_rig(character, Framing(size, ground, view, budget, mark, self.name))
         self._decider = open_decider(self.decider, self.vocabulary, real_time=real_time)
         self._conversation = Conversation(
             engine, self._decider, self.fps, rate, real_time=real_time

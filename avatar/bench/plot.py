@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from avatar.base.graphics import skia
 from avatar.bench.results import PERCENTILES, Measure
 from avatar.desktop.sketch import Layer, Sketch
-from avatar.desktop.text import skia
 
 _WIDTH, _ROW, _MARGIN, _LEFT, _BARS, _BINS, _SCALE = 860, 76, 20, 300, 42, 60, 1.5
 _DARK, _GREY, _MET, _MISSED, _TARGET = "#1c2030", "#667085", "#2457c5", "#c2410c", "#dcf2e3"

@@ -1,7 +1,7 @@
 """Options that commands share."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
 from pathlib import Path
 from typing import Any, TypeVar, get_args
@@ -11,6 +11,8 @@ import click
 from avatar.base.picture import check_size, frame_rate, parse_colour
 from avatar.deciders import DeciderName
 from avatar.errors import AvatarError
+from avatar.rigs.branding.name import clean_name
+from avatar.rigs.branding.pictures import Picture, load_background, load_picture
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -55,6 +57,17 @@ def parse_fps(text: str) -> Fraction:
         raise AvatarError(f"{text!r} is not a frame rate. Write it as 30 or 29.97.") from None
 
 
+def refuse_overwriting(inputs: Iterable[object], files: Sequence[Path]) -> None:
+    """Of the `inputs`, those that are paths or pictures count."""
+    paths = (each.path if isinstance(each, Picture) else each for each in inputs)
+    for given in (each for each in paths if isinstance(each, Path)):
+        for path in files:
+            if given.exists() and path.exists():
+                read = given.iterdir() if given.is_dir() else [given]
+                if any(file.exists() and file.samefile(path) for file in read):
+                    raise AvatarError(f"{path} is an input. Choose another name for the output.")
+
+
 def _parse_address(text: str) -> tuple[str, int]:
     parts = re.fullmatch(r"\s*\[?([^\s/\[\]]+?)\]?:([0-9]{1,5})\s*", text)
     if not parts or not 0 < int(parts[2]) < 65536:
@@ -70,11 +83,16 @@ character_option = click.option(
     show_default=True,
     help="A built-in character, a folder of drawings, or a .vrm, .glb or .gltf model.",
 )
-background_option = click.option(
-    "--background",
-    callback=parsed(parse_colour),
-    metavar="COLOUR",
-    help="A colour name, '#rrggbb' or transparent.  [default: the character's; none in WebM]",
+branding_options = together(
+    click.option(
+        "--background",
+        callback=parsed(load_background),
+        metavar="COLOUR_OR_PICTURE",
+        help="A picture, a colour name, '#rrggbb' or transparent.  "
+        "[default: the character's; none in WebM]",
+    ),
+    click.option("--logo", callback=parsed(load_picture), metavar="FILE", help="PNG, SVG or JPEG."),
+    click.option("--name", callback=parsed(clean_name), help="A display name, under the face."),
 )
 view_option = click.option(
     "--view", type=click.Choice(["head", "bust", "full"]), default="bust", show_default=True
@@ -90,7 +108,7 @@ face_options = together(
     click.option(
         "--fps", callback=parsed(parse_fps), metavar="N", help="[default: 30; 60 in a window]"
     ),
-    background_option,
+    branding_options,
     view_option,
     click.option("--calm", is_flag=True, help="Still the head and body, and hold eye contact."),
     click.option("--seed", type=int, default=0, help="Vary the blinks, glances and sway."),

@@ -7,6 +7,7 @@ import click
 
 from avatar.cli import options
 from avatar.rigs import Colour, Framing, Size, View, load_rig
+from avatar.rigs.branding.pictures import Picture
 
 
 @click.command()
@@ -26,14 +27,16 @@ from avatar.rigs import Colour, Framing, Size, View, load_rig
     metavar="WxH",
     help="The size of each picture.",
 )
-@options.background_option
+@options.branding_options
 @options.view_option
 @options.vocabulary_option
 def sheet(
     character: str,
     output: Path | None,
     size: Size,
-    background: Colour | None,
+    background: Colour | Picture | None,
+    logo: Picture | None,
+    name: str | None,
     view: View,
     vocabulary: Path | None,
 ) -> None:
@@ -43,7 +46,8 @@ def sheet(
     from avatar.vocabulary import Vocabulary
 
     output = output or unused_name(Path("sheet.png"))
+    options.refuse_overwriting([background, logo], [output])
     words = Vocabulary.load(vocabulary)
-    with closing(load_rig(character, Framing(size, background, view))) as rig:
+    with closing(load_rig(character, Framing(size, background, view, None, logo, name))) as rig:
         write_sheet(rig, words, output)
     click.echo(f"Wrote {output}", err=True)

@@ -10,7 +10,7 @@ from tqdm import tqdm
 
 from avatar.base.picture import TRANSPARENT
 from avatar.base.signals import handling_stops
-from avatar.errors import AvatarError
+from avatar.cli.options import refuse_overwriting
 from avatar.face import Face
 from avatar.outputs import Frame, Output
 from avatar.outputs.camera import CAMERA_SIZE, CameraOutput
@@ -47,7 +47,8 @@ def show(
     **options: Any,
 ) -> None:
     """Open everything, the source last since it may cost money, and run until it ends."""
-    _refuse_overwriting([*inputs, options["vocabulary"], Path(options["character"])], files)
+    read = [options[name] for name in ("vocabulary", "background", "logo")]
+    refuse_overwriting([*inputs, *read, Path(options["character"])], files)
     real_time = isinstance(source, RealTimeSource)
     defaults: dict[str, Any] = {"decider": "live", "real_time": real_time}
     if files and all(path.suffix.lower() == ".webm" for path in files):
@@ -105,18 +106,10 @@ def _window(
         rig = None
         if not alone:
             background = TRANSPARENT if style.key_colour else options["background"]
-            framing = Framing(face.size, background, options["view"], float(1 / face.fps))
+            budget_s, logo = float(1 / face.fps), options["logo"]
+            framing = Framing(face.size, background, options["view"], budget_s, logo, face.name)
             rig = stack.enter_context(closing(load_rig(options["character"], framing)))
         yield stack.enter_context(WindowOutput(face, source, style, rig))
-
-
-def _refuse_overwriting(inputs: Iterable[Path | None], files: Sequence[Path]) -> None:
-    for given in filter(None, inputs):
-        for path in files:
-            if given.exists() and path.exists():
-                read = given.iterdir() if given.is_dir() else [given]
-                if any(file.exists() and file.samefile(path) for file in read):
-                    raise AvatarError(f"{path} is an input. Choose another name for the output.")
 
 
 class _StopSignal(Output):

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from avatar.desktop.text import skia
+from avatar.base.graphics import skia
 from avatar.errors import AvatarError
 from avatar.rigs import Size
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from avatar.base.graphics import skia
 from avatar.base.picture import parse_colour
-from avatar.desktop.text import Align, argb, paragraph, skia
+from avatar.base.text import Align, argb, paragraph
 from avatar.rigs import Colour
 
 INK, PAPER, FAINT = "#f7f7fa", "#14161ed9", "#aab0c0"

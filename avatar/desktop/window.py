@@ -6,17 +6,19 @@ from typing import Any, Self
 
 import numpy as np
 
+from avatar.base.graphics import skia
 from avatar.base.picture import MAX_SIDE, MIN_SIDE
+from avatar.base.text import argb
 from avatar.desktop.captions import Captions
 from avatar.desktop.keys import Keys
 from avatar.desktop.overlay import Overlay
 from avatar.desktop.screen import Screen
 from avatar.desktop.sketch import PAPER, Layer, Panel, Sketch
-from avatar.desktop.text import argb, skia
 from avatar.engine.reactions.reconciler import Words
 from avatar.face import Face
 from avatar.outputs import Frame, Output
 from avatar.rigs import Colour, Pixels, Rig, Size
+from avatar.rigs.branding.overlays import NAME_BAND
 from avatar.sources import RealTimeSource
 
 FPS = 60
@@ -122,6 +124,8 @@ class WindowOutput(Output):
         scale = max(min(area) / _POINTS, _SMALLEST_SCALE * self._screen.density)
         captions, sheet, line = (Sketch(area[0] / scale, area[1] / scale) for _ in range(3))
         if self._captioned:
+            if self._face.name:  # whose own margin they may share
+                captions.height -= (NAME_BAND - 0.025) * min(area) / scale
             self._captions.draw(captions, now)
         if self._sheet:
             self._sheet.draw(sheet)

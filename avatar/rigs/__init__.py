@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from avatar.errors import AvatarError
 from avatar.pose import Pose
+from avatar.rigs.branding.pictures import Picture
 
 Pixels = NDArray[np.uint8]  # (height, width, 4) RGBA, C-contiguous, straight alpha
 Size = tuple[int, int]  # width, height
@@ -28,9 +29,11 @@ class Framing:
     """
 
     size: Size = (720, 720)
-    background: Colour | None = None
+    background: Colour | Picture | None = None
     view: View = "bust"
     frame_budget_s: float | None = None
+    logo: Picture | None = None
+    name: str | None = None
 
 
 class Rig(Protocol):
@@ -57,6 +60,14 @@ def load_rig(character: str | Path | None, framing: Framing) -> Rig:
     """A built-in character by name, a folder of drawings, or a glTF or VRM file."""
     if character is None:
         return _NoRig()
+    if not (framing.logo or framing.name):
+        return _load_plain(character, framing)
+    from avatar.rigs.branding.overlays import BrandedRig
+
+    return BrandedRig(lambda: _load_plain(character, framing), framing)
+
+
+def _load_plain(character: str | Path, framing: Framing) -> Rig:
     if Path(character).suffix.lower() in MODEL_SUFFIXES:
         from avatar.rigs.model import ModelRig
 

@@ -41,8 +41,8 @@ class Desk:
 
 
 @contextmanager
-def desk(background=None, **style):
-    face = Face(size=SIZE, background=background, decider="live")
+def desk(background=None, name=None, **style):
+    face = Face(size=SIZE, background=background, name=name, decider="live")
     with face, WindowOutput(face, Call(), Style(**{"borderless": True} | style)) as output:
         yield Desk(face, output)
 
@@ -128,3 +128,12 @@ def test_a_panel_is_drawn_beside_the_face_and_follows_its_state():
         assert (picture[:, 360:] == (255, 0, 0)).all()
         colour[0] = "blue"
         assert (user.look()[:, 360:] == (0, 0, 255)).all()
+
+
+def test_captions_keep_clear_of_the_name():
+    with desk(name="Dr. Alexandra Featherstonehaugh, Senior Manager of Customer Success") as d:
+        d.face.transcript("Good morning, and welcome to the bank.")
+        differs = (d.look(0.2) != d.frame.pixels[..., :3]).any(2)
+        plain = Face(size=SIZE).frame().draw(d.frame.pose)
+        name_top = np.flatnonzero((plain != d.frame.pixels).any(2)[:, 20:40].any(1)).min()
+        assert 0 < np.flatnonzero(differs.any(1)).max() < name_top

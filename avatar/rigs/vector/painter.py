@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from avatar.errors import AvatarError
-from avatar.rigs import Colour, Framing, Pixels, Size
+from avatar.rigs import Framing, Pixels, Size
+from avatar.rigs.branding.pictures import background_pixels, is_opaque
 from avatar.rigs.vector.character import Character
 from avatar.rigs.vector.drawing import Shape
 from avatar.rigs.vector.keys import Weights
@@ -44,9 +45,8 @@ class Painter:
     def __init__(self, character: Character, framing: Framing) -> None:
         self._character = character
         self._box: Box = getattr(character.manifest.views, framing.view)
-        background: Colour = framing.background or (*rgb(character.manifest.background), 255)
-        self._opaque = background[3] == 255
-        self._background = self._colour(background[:3], background[3] / 255)
+        self._background = framing.background or (*rgb(character.manifest.background), 255)
+        self._opaque = is_opaque(self._background)
         self._paths = [_path(shape) for shape in character.shapes]
         self._pack_paths()
         self._opacity = np.ones(len(self._paths), np.float32)
@@ -58,6 +58,7 @@ class Painter:
     def resize(self, size: Size) -> None:
         width, height = size
         self._pixels: Pixels = np.zeros((height, width, 4), np.uint8)
+        self._blank = background_pixels(self._background, size)
         opaque = skia.kN32_ColorType, skia.kPremul_AlphaType
         straight = skia.kRGBA_8888_ColorType, skia.kUnpremul_AlphaType
         self._surface = skia.Surface(self._pixels, *(opaque if self._opaque else straight))
@@ -87,7 +88,7 @@ class Painter:
 
     def paint(self) -> Pixels:
         canvas = self._canvas
-        canvas.clear(self._background)
+        np.copyto(self._pixels, self._blank)
         canvas.save()
         clips: tuple[skia.Path, ...] = ()
         for op in self._visible:

@@ -8,11 +8,13 @@ import numpy as np
 import psutil
 import pytest
 from click.testing import CliRunner
+from PIL import Image
 
 from avatar.cli import cli
 from avatar.errors import AvatarError
 from avatar.pose import Head, Pose
 from avatar.rigs import Framing, load_rig
+from avatar.rigs.branding.pictures import load_picture
 from avatar.rigs.gl import GL_THREAD
 from avatar.rigs.model import check
 from avatar.rigs.model.render.quality import AdaptiveQuality
@@ -229,3 +231,11 @@ def test_inspect_describes_drawings_and_refuses_what_is_absent(tmp_path):
     result = inspect(tmp_path / "absent.vrm")
     assert result.exit_code == 1
     assert "Check the path" in result.output
+
+
+def test_a_model_stands_before_a_picture_as_before_its_colour(drawer, tmp_path):
+    Image.new("RGB", (40, 30), (200, 90, 10)).save(tmp_path / "wall.png")
+    before_picture = drawer(doll(), background=load_picture(tmp_path / "wall.png"))()
+    assert (
+        abs(before_picture.astype(int) - drawer(doll(), background=(200, 90, 10, 255))()).max() < 4
+    )

@@ -9,8 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from avatar.base.picture import TRANSPARENT
 from avatar.errors import AvatarError
 from avatar.rigs import Colour, Pixels, Size
+from avatar.rigs.branding.pictures import Picture, background_pixels, is_opaque
 from avatar.rigs.gl.context import GLContext
 from avatar.rigs.maths import Array
 from avatar.rigs.model.camera import Box
@@ -45,13 +47,17 @@ def _texture(gl: Any, size: Size) -> Any:
 
 
 class RenderTarget:
-    def __init__(self, context: GLContext, size: Size, background: Colour) -> None:
+    def __init__(self, context: GLContext, size: Size, background: Colour | Picture) -> None:
         gl = context.gl
         if max(size) > (most := gl.info["GL_MAX_TEXTURE_SIZE"]):
             raise AvatarError(
                 f"This OpenGL draws at most {most} pixels a side. Use a smaller size."
             )
-        self._context, self._size, self._background = context, size, background
+        self._context, self._size, self._opaque = context, size, is_opaque(background)
+        self._blank = background_pixels(background, size)
+        # A picture is blended in afterwards, which Skia does far faster than a software driver.
+        self._over_picture = isinstance(background, Picture)
+        self._background = TRANSPARENT if isinstance(background, Picture) else background
         self._lines = gl.buffer(reserve=48, dynamic=True)
         self._edges = gl.vertex_array(context.program("edge", {}), self._lines, "end", "other")
         self._finish = gl.vertex_array(context.program("finish", {}), [])
@@ -75,7 +81,7 @@ class RenderTarget:
             self._buffers = None  # the old ones are freed first
             self._context.collect()
             size = right - left, bottom - top
-            self._buffers = _Buffers(self._context, size, quality.scale, opaque=alpha == 1)
+            self._buffers = _Buffers(self._context, size, quality.scale, opaque=self._opaque)
         self._buffers.drawn.use()
         self._buffers.drawn.clear(*(channel * alpha for channel in colour), alpha)
         return self._box
@@ -100,8 +106,15 @@ class RenderTarget:
         context.finish()
         buffers.output.read_into(buffers.patch, components=4)
         # All of it is written each time, since the caller may have drawn on the last picture.
-        self._pixels.view(np.uint32)[:] = np.array(self._background, np.uint8).view(np.uint32)
-        self._pixels[top:bottom, left:right] = buffers.patch
+        np.copyto(self._pixels, self._blank)
+        if self._over_picture:
+            from avatar.base.graphics import as_image, as_surface
+
+            patch = as_image(buffers.patch, premultiplied=buffers.output is buffers.smoothed)
+            surface = as_surface(self._pixels, premultiplied=True)
+            surface.getCanvas().drawImage(patch, left, top)
+        else:
+            self._pixels[top:bottom, left:right] = buffers.patch
         return self._pixels
 
     def _smooth(self, edges: Array) -> None:

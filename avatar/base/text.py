@@ -2,15 +2,13 @@
 
 import os
 import re
+import unicodedata
 from functools import cache, lru_cache
 from typing import Any, Literal
 
-from avatar.rigs import Colour
-from avatar.rigs.vector import painter
+from avatar.base.graphics import skia
 
-# Taken from there for its message, which gives the remedy when Skia cannot load.
-skia: Any = vars(painter)["skia"]
-
+Colour = tuple[int, int, int, int]
 Align = Literal["left", "center", "right"]
 
 _FAMILIES = ["Inter", "Segoe UI", "Helvetica Neue", "Noto Sans", "Liberation Sans", "sans-serif"]
@@ -32,6 +30,14 @@ def _fonts() -> tuple[Any, Any]:
         os.close(stderr)
         os.close(nowhere)
     return fonts, skia.Unicodes.ICU.Make()
+
+
+def missing_characters(text: str) -> list[str]:
+    """Those that no installed font can draw."""
+    _fonts()
+    find, style = skia.FontMgr().matchFamilyStyleCharacter, skia.FontStyle()
+    drawn = (c for c in text if unicodedata.category(c) not in ("Cf", "Zs", "Mn"))
+    return [c for c in drawn if find("", style, [], ord(c)) is None]
 
 
 def argb(colour: Colour) -> int:

@@ -1,0 +1,1 @@
+"""A business's background, logo and name, on any rig. See docs/branding.md."""
