@@ -27,20 +27,22 @@ MAX_FILE_MB = 300
 _RESAVE = "Save it again as JPEG, PNG or WebP."
 
 
-def read_image(path: Path, least_side: int | None = None) -> Image.Image:
+def read_image(path: Path, least_side: int | None = None, data: bytes | None = None) -> Image.Image:
     """The picture upright, in sRGB and with no metadata: RGBA if any of it is clear, else RGB.
 
     It is shrunk by a whole factor while its longer side stays at `least_side` or more.
+    Given `data`, that is read, and `path` only names it in messages.
     """
     too_large = AvatarError(
         f"{path} is over the limit of {MAX_MEGAPIXELS} megapixels and {MAX_FILE_MB} MB. "
         "Save a smaller copy."
     )
     try:
-        if path.stat().st_size > MAX_FILE_MB * 10**6:
+        source = path if data is None else io.BytesIO(data)
+        if data is None and path.stat().st_size > MAX_FILE_MB * 10**6:
             raise too_large
         # Pillow warns of large pictures, and of faulty EXIF that does no harm.
-        with warnings.catch_warnings(action="ignore"), Image.open(path, formats=FORMATS) as file:
+        with warnings.catch_warnings(action="ignore"), Image.open(source, formats=FORMATS) as file:
             if file.width * file.height > MAX_MEGAPIXELS * 10**6:
                 raise too_large
             return _decode(file, least_side or max(file.size))

@@ -11,8 +11,6 @@ import click
 from avatar.base.picture import check_size, frame_rate, parse_colour
 from avatar.deciders import DeciderName
 from avatar.errors import AvatarError
-from avatar.rigs.branding.name import clean_name
-from avatar.rigs.branding.pictures import Picture, load_background, load_picture
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -59,6 +57,8 @@ def parse_fps(text: str) -> Fraction:
 
 def refuse_overwriting(inputs: Iterable[object], files: Sequence[Path]) -> None:
     """Of the `inputs`, those that are paths or pictures count."""
+    from avatar.rigs.branding.pictures import Picture
+
     paths = (each.path if isinstance(each, Picture) else each for each in inputs)
     for given in (each for each in paths if isinstance(each, Path)):
         for path in files:
@@ -66,6 +66,24 @@ def refuse_overwriting(inputs: Iterable[object], files: Sequence[Path]) -> None:
                 read = given.iterdir() if given.is_dir() else [given]
                 if any(file.exists() and file.samefile(path) for file in read):
                     raise AvatarError(f"{path} is an input. Choose another name for the output.")
+
+
+def _parse_background(text: str) -> object:
+    from avatar.rigs.branding.pictures import load_background
+
+    return load_background(text)
+
+
+def _parse_logo(text: str) -> object:
+    from avatar.rigs.branding.pictures import load_picture
+
+    return load_picture(text)
+
+
+def _parse_name(text: str) -> str | None:
+    from avatar.rigs.branding.name import clean_name
+
+    return clean_name(text)
 
 
 def _parse_address(text: str) -> tuple[str, int]:
@@ -86,13 +104,13 @@ character_option = click.option(
 branding_options = together(
     click.option(
         "--background",
-        callback=parsed(load_background),
+        callback=parsed(_parse_background),
         metavar="COLOUR_OR_PICTURE",
         help="A picture, a colour name, '#rrggbb' or transparent.  "
         "[default: the character's; none in WebM]",
     ),
-    click.option("--logo", callback=parsed(load_picture), metavar="FILE", help="PNG, SVG or JPEG."),
-    click.option("--name", callback=parsed(clean_name), help="A display name, under the face."),
+    click.option("--logo", callback=parsed(_parse_logo), metavar="FILE", help="PNG, SVG or JPEG."),
+    click.option("--name", callback=parsed(_parse_name), help="A display name, under the face."),
 )
 view_option = click.option(
     "--view", type=click.Choice(["head", "bust", "full"]), default="bust", show_default=True
