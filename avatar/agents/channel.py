@@ -5,6 +5,7 @@ call, and it is cancelled if the user leaves first.
 """
 
 import asyncio
+import logging
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
@@ -14,6 +15,8 @@ from avatar.events import Event
 from avatar.realtime.capture import BLOCK_S
 from avatar.realtime.clock import Clock
 from avatar.vocabulary import Vocabulary
+
+log = logging.getLogger(__name__)
 
 Agent = Callable[["Channel"], Awaitable[object]]
 
@@ -33,6 +36,7 @@ class Channel(Inbox):
         self.status = ""  # the agent's to set, and shown to the user: "connecting"
         self.error: BaseException | None = None
         self._task: asyncio.Task[None] | None = None
+        self._failure_due = False
 
     @property
     def ready(self) -> bool:
@@ -61,10 +65,12 @@ class Channel(Inbox):
             await asyncio.sleep(BLOCK_S)
 
     def take(self, until: float | None = None) -> list[Event]:
-        """Once there is nothing more, it raises what ended the agent."""
+        """Once all that came before it has been taken, it raises what ended the agent."""
         error, events = self.error, super().take(until)
-        if error and not events:
+        # The user's sound goes on coming, so there may never be a turn with no events.
+        if error and (self._failure_due or not events):
             raise error
+        self._failure_due = error is not None
         return events
 
     def finish(self, error: BaseException | None = None) -> None:
@@ -83,16 +89,18 @@ class Channel(Inbox):
     async def running(self, agent: Agent) -> AsyncIterator[None]:
         """For hosts: the agent runs for as long as this block, and has cleaned up after it."""
         task = self._task = asyncio.create_task(self._run(agent))
+        task.add_done_callback(lambda _: self.finish())  # even if it is cancelled before it begins
         try:
             yield
         finally:
+            known = self.error
             self.hang_up()
             await asyncio.wait([task])
+            if self.error is not known:
+                log.warning("The agent failed while cleaning up.", exc_info=self.error)
 
     async def _run(self, agent: Agent) -> None:
         try:
             await agent(self)
         except (Exception, SystemExit) as error:
             self.finish(error)
-        finally:
-            self.finish()

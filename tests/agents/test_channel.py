@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from contextlib import aclosing
 
 import numpy as np
 import pytest
@@ -12,7 +13,7 @@ from avatar.base.audio import to_pcm16
 from avatar.sources.recording import Recorder, Recording
 from avatar.stage import AsyncStage
 from tests.conversation import RATE, avatar, opening, read_curves, speech, tone, write_wav
-from tests.integrations.clock import on_fake_time
+from tests.integrations.clock import now, on_fake_time
 
 
 async def host(agent, until=30, each=lambda channel, frame: None, decider="none"):
@@ -135,18 +136,79 @@ async def test_what_an_agent_raises_comes_out_of_the_host():
         await host(agent)
 
 
+@pytest.mark.parametrize("failure", [OSError, SystemExit])
+@on_fake_time
+async def test_a_failure_comes_out_after_the_last_words_though_the_user_talks_on(failure):
+    async def agent(channel):
+        await asyncio.sleep(0.5)
+        channel.transcript("Bye", "input")
+        raise failure
+
+    def user(channel, frame):
+        shown.append(frame)
+        channel.hear(tone(0.02), 24_000)
+
+    shown = []
+    with pytest.raises(failure):
+        await host(agent, 2, user)
+    assert [text for _, text in words(shown)] == ["Bye"] and shown[-1].t < 0.6
+
+
+@on_fake_time
+async def test_a_failure_in_cleaning_up_is_logged(caplog):
+    async def agent(channel):
+        try:
+            await asyncio.Future()
+        finally:
+            raise OSError("The notes were not saved.")
+
+    await host(agent, 0.1)
+    assert "not saved" in caplog.text
+
+
+@on_fake_time
+async def test_hanging_up_before_the_agent_has_begun_ends_the_call():
+    channel = Channel(now)
+    async with channel.running(lambda channel: asyncio.Future()):
+        channel.hang_up()
+        await asyncio.sleep(1)
+        assert channel.ended_at < 1
+
+
+@on_fake_time
+async def test_an_agent_is_ready_while_it_listens_and_hears_each_block_at_once():
+    channel = Channel(now)
+    channel.hear(tone(0.01), 24_000)
+    async with aclosing(channel.listen(24_000)) as blocks:
+        asyncio.get_running_loop().call_later(0.05, channel.hear, tone(0.02), 24_000)
+        await anext(blocks)
+        assert now() == pytest.approx(0.05) and channel.ready
+        channel.status = "connecting"
+        assert not channel.ready
+    channel.status = ""
+    assert not channel.ready
+
+
+@on_fake_time
+async def test_an_agent_can_wait_until_it_has_been_heard():
+    channel = Channel(now)
+    ends = channel.speak(tone(2), 24_000) + 2
+    await channel.wait()
+    assert now() == pytest.approx(ends, abs=0.03)
+
+
 def test_a_recording_holds_only_what_was_heard(tmp_path):
-    now = 0.0
-    channel = Channel(lambda: now)
+    time = 0.0
+    channel = Channel(lambda: time)
     with Recorder(tmp_path) as recorder:
         for tick in range(50):
-            now = tick / 10
+            time = tick / 10
             for text in {1: ["Heard.", " Unheard."], 30: [" Again."]}.get(tick, []):
                 channel.transcript(text)
                 channel.speak(tone(1.5), 24_000)
             if tick == 10:
                 channel.interrupt()
-            recorder.write(channel.take(), now)
+            recorder.write(channel.take(), time)
     events = list(Recording(tmp_path).take(9))
     assert [event.text for event in events if hasattr(event, "text")] == ["Heard.", " Again."]
     sound = np.concatenate(
