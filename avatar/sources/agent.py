@@ -48,7 +48,7 @@ class AgentSource(CardSource):
         if duration is not None and not duration > 0:
             raise AvatarError(f"A call's duration is a number of seconds, not {duration}.")
         super().__init__(card or SoundCard())
-        self.duration = self.ended_at = duration
+        self.duration = duration
         self.channel = Channel(self.card.now, self.card, vocabulary, decider)
         self.connected = False  # at any time so far
         self._agent, self._speech = agent, speech
@@ -66,8 +66,8 @@ class AgentSource(CardSource):
         events = channel.take(until)
         if self._recorder:
             self._recorder.write(events, now)
-        if channel.ended_at is not None:
-            self.ended_at = min(self.ended_at or math.inf, channel.ended_at)
+        ends = [end for end in (channel.ended_at, self._end_by(until)) if end is not None]
+        self.ended_at = min(ends, default=None)
         if channel.status and not self.connected and now >= (self.duration or math.inf) - 0.1:
             raise channel.error or AvatarError(
                 f"The agent did not connect within the {self.duration:g} s of the call. "

@@ -31,6 +31,10 @@ class CardSource(RealTimeSource):
     def toggle_mute(self) -> None:
         self.card.toggle_mute()
 
+    def _end_by(self, until: float) -> float | None:
+        """The duration, once it is near. An end that is known says that no more sound will come."""
+        return self.duration if self.duration is not None and self.duration <= until else None
+
     def __enter__(self) -> Self:
         self.card.__enter__()
         return self
@@ -95,10 +99,11 @@ class OwnVoice(CardSource):
 
     def __init__(self, card: SoundCard, duration: float | None = None) -> None:
         super().__init__(card)
-        self.duration = self.ended_at = duration
+        self.duration = duration
         self._capture = Capture(_VOICE_TOLERANCE_S)
 
     def take(self, until: float) -> Iterator[Sound]:
+        self.ended_at = self._end_by(until)
         heard = Sound("output", self.card.listen(), RATE)
         if sound := self._capture.place(heard, self.card.now() + _VOICE_LEAD_S):
             yield sound

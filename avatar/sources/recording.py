@@ -4,6 +4,7 @@
 timeline, and `events.jsonl` is an events file.
 """
 
+import bisect
 import json
 import logging
 import wave
@@ -109,14 +110,14 @@ class Recorder:
                     self._empty = False
                     self._sound[direction].add(samples, rate, now if at is None else at)
                 case Transcript("output", decisions="own"):  # an interruption may yet drop it
-                    self._unheard.append(event)
+                    bisect.insort(self._unheard, event, key=_start)
                 case Interruption():
                     self._store(now, ["output"])
                     self._sound["output"].clear()
                     self._unheard.clear()
                 case _:
                     yield event
-        while self._unheard and (self._unheard[0].start or 0.0) <= now:
+        while self._unheard and _start(self._unheard[0]) <= now:
             yield self._unheard.pop(0)
 
     def _open_wave(self, path: Path) -> wave.Wave_write:
@@ -164,6 +165,10 @@ class Recording(Source):
     def take(self, until: float) -> Iterator[Event]:
         yield from self._script.take(until)
         self.ended_at = self._script.ended_at
+
+
+def _start(words: Transcript) -> float:
+    return words.start or 0.0
 
 
 def _events(path: Path) -> Iterator[Message]:

@@ -86,3 +86,32 @@ def test_other_folders_and_newer_versions_are_refused(tmp_path):
     (tmp_path / "recording.json").write_text(json.dumps({"version": 2}))
     with pytest.raises(AvatarError, match="newer version"):
         Recording(tmp_path)
+
+
+def test_events_are_on_disk_at_once_and_outlast_a_failure(tmp_path):
+    words = Transcript("input", "hello", "a", decisions="expected", at=0)
+    with pytest.raises(ZeroDivisionError), Recorder(tmp_path) as recorder:
+        recorder.write([Sound("input", speech(0.1), 48_000, 0.0), words], 0)
+        assert "hello" in (tmp_path / "events.jsonl").read_text()
+        raise ZeroDivisionError
+    assert words in Recording(tmp_path).take(9)
+
+
+def test_the_users_sound_is_kept_though_it_comes_late(tmp_path):
+    with Recorder(tmp_path) as recorder:
+        recorder.write([], 1)
+        recorder.write([Sound("input", speech(0.2), 48_000, 0.8)], 1.05)
+    assert onset(Recording(tmp_path).take(9), "input") == pytest.approx(0.8, abs=0.01)
+
+
+def test_words_for_later_hold_up_no_others(tmp_path):
+    with Recorder(tmp_path) as recorder:
+        recorder.write(
+            [Transcript("output", text, start=at) for text, at in [("b", 9), ("a", 0)]], 1
+        )
+    assert [e.text for e in Recording(tmp_path).take(9) if isinstance(e, Transcript)] == ["a"]
+
+
+def test_a_recording_stops_at_its_limit_and_says_so(tmp_path):
+    with pytest.raises(AvatarError, match="24 hours"), Recorder(tmp_path) as recorder:
+        recorder.write([], 24 * 3600 + 1)
