@@ -49,3 +49,26 @@ def test_the_microphone_is_given_at_the_rate_asked_for(monkeypatch):
 def test_listening_needs_a_microphone():
     with window() as face, pytest.raises(avatar.AvatarError, match="microphone=True"):
         next(face.listen())
+
+
+def test_waiting_lasts_until_the_speech_has_been_heard():
+    def talk():
+        ends = face.speak(speech(0.5), RATE) + 0.5
+        face.wait()
+        waited.append(face.speak(b"", RATE) - ends)
+
+    with window() as face:
+        waited = []
+        face.run(talk)
+    assert waited[0] > 0.05
+
+
+def test_stopping_ends_the_run_in_mid_speech_and_nothing_is_queued_after_it():
+    def talk():
+        face.speak(speech(20), RATE)
+        face.stop()
+
+    with window() as face:
+        face.run(talk)
+        face.speak(speech(20), RATE)
+        assert face.next_time < 15 and face.speaks_until < 35

@@ -44,7 +44,7 @@ def test_every_word_of_a_long_text_is_shown_at_the_pace_of_speech():
 @given(st.lists(st.text(max_size=90), max_size=12), st.integers(200, 2000))
 def test_any_text_stays_in_the_lower_third(deltas, width):
     captions = Captions()
-    for number, text in enumerate(deltas):
+    for number, text in enumerate(["Hello", *deltas]):
         captions.add(Words(("input", "output")[number % 2], text), number / 10)
         page = Page(width)
         captions.draw(page, number / 10)

@@ -51,3 +51,19 @@ def test_speech_stays_near_real_time_through_any_stalls_and_bursts(bursts):
     for wait, count in bursts:
         now += wait
         assert all(-0.13 < capture.place(block, now).at - now < 0.41 for _ in range(count))
+
+
+def test_no_silence_is_made_up_for_a_block_that_is_only_late():
+    capture = Capture()
+    capture.place(Sound("input", tone(0.02), 24_000), 0.02)
+    assert capture.fill(0.2) == 0
+    assert capture.fill(0.5) == pytest.approx(0.48)
+
+
+def test_after_a_long_gap_only_a_second_is_made_up_before_quiet_is_left_out():
+    capture, block = Capture(), Sound("input", 0 * tone(0.1), 24_000)
+    assert sum(capture.place(block, 60) is not None for _ in range(100)) == pytest.approx(12, abs=1)
+
+
+def test_sound_is_not_placed_where_it_would_come_too_late():
+    assert Capture().place(Sound("input", tone(1), 24_000), 5, earliest=4.9).at == 4.9

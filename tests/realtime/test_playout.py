@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from avatar.events import LOOKAHEAD_S, Sound
+from avatar.events import LOOKAHEAD_S, Sound, Transcript
 from avatar.realtime.playout import MAX_BACKLOG_S, Playout
 from tests.conversation import silence, speech, tone
 
@@ -146,3 +146,77 @@ def test_speech_is_never_lost_overlapped_or_placed_in_the_past(pieces):
             end = sound.at + len(sound.samples) / RATE
             placed_loud += np.count_nonzero(sound.samples)
     assert placed_loud == given_loud
+
+
+def delay(playout, now):
+    """How long after its arrival a new run of sound is heard."""
+    return playout.place_stream(Sound("output", tone(0.02), RATE), now, 0.06)[0].at - now
+
+
+def test_the_allowance_for_hiccups_has_a_limit_and_wears_off():
+    playout = Playout()
+    assert [delay(playout, now) for now in (0, 0.3, 0.6, 1.5)][-1] == pytest.approx(0.2, abs=0.01)
+    stream(playout, [quiet(15)], start=1.5)
+    assert delay(playout, 20) == pytest.approx(0.1)
+
+
+def test_sound_starts_after_what_a_slow_sink_has_taken():
+    sound = Sound("output", tone(0.02), RATE)
+    assert 1.3 < Playout().place_stream(sound, 1, 0.3)[0].at < 1.36
+    assert 1.3 < Playout().place_live(sound, 1, 0.3).at < 1.36
+
+
+def test_a_piece_that_is_just_in_time_follows_on():
+    playout, piece = Playout(), Sound("output", tone(0.1), RATE)
+    first = playout.place_live(piece, 1, 0.02)
+    assert playout.place_live(piece, 1.15, 0.02).at == pytest.approx(first.at + 0.1)
+
+
+def test_a_stream_shows_where_its_speech_ends_and_that_it_sends_silence():
+    playout = Playout()
+    stream(playout, [tone(1), quiet(1)])
+    assert not playout.carries_silence
+    stream(playout, [quiet(1)], start=2)
+    assert playout.carries_silence
+    assert (playout.voiced_until, playout.end) == pytest.approx((1.1, 3.1))
+    playout.clear(0.5)
+    assert (playout.voiced_until, playout.end) == (0.5, 0.5)
+
+
+def test_words_keep_their_length_and_are_not_put_past_trimmed_silence():
+    playout = Playout()
+    stream(playout, [tone(1), quiet(5), tone(1)], lambda t: 0)
+    assert playout.stream_words(5, 5.3, 0) == pytest.approx((1.5, 1.8), abs=0.1)
+
+
+def test_a_gap_in_timed_sound_counts_as_its_pause():
+    playout = Playout()
+    stream(playout, [tone(1)], lambda t: 0, timed=True)
+    later = stream(playout, [quiet(1), tone(1)], lambda t: 0, start=3, timed=True)
+    assert onsets(later) == pytest.approx([1.5], abs=0.01)
+
+
+def test_words_that_run_on_through_a_stall_stay_with_their_sound():
+    playout = Playout()
+    stream(playout, [tone(1)])
+    playout.stream_words(0, 1.1, 1)
+    stream(playout, [tone(3)], lambda t: 10)
+    assert playout.stream_words(1.25, 2, 10)[0] == pytest.approx(10.35)
+
+
+def test_words_too_late_to_be_a_runs_first_are_shown_late_rather_than_early():
+    playout = Playout()
+    stream(playout, [tone(5)], lambda t: 10)
+    assert playout.stream_words(12, 12.2, 10)[0] == pytest.approx(13.1)
+
+
+def test_only_an_apps_untimed_words_for_the_agent_are_given_a_time():
+    playout = Playout()
+    playout.place(Sound("output", tone(2), RATE), 0)
+    given = [
+        Transcript("output", "next"),
+        Transcript("output", "timed", start=0.5),
+        Transcript("output", "Live's", decisions="expected"),
+        Transcript("input", "the user's"),
+    ]
+    assert [playout.place_words(words, 1).start for words in given] == [2, 0.5, None, None]
