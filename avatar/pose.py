@@ -1,4 +1,4 @@
-"""The pose: all that a rig or an output knows about the face.
+"""The pose: all that a rig or an output knows about the face and body.
 
 Left and right are the character's own, as in ARKit. Angles are degrees: positive yaw turns to the
 character's left (the viewer's right), positive pitch looks up, and positive roll tips the crown
@@ -55,6 +55,45 @@ class Body(NamedTuple):
     sway: float = 0.0  # degrees of roll at the waist
 
 
+class Arm(NamedTuple):
+    """One arm, in the chest's own space. The two sides mirror each other. The default hangs.
+
+    The wrist is placed in arm lengths (shoulder to wrist) from the point between the shoulder
+    joints. The hand starts as for a handshake (fingers forward, thumb up), and is turned by
+    `twist`, then `yaw`, then `pitch`, about the chest's axes.
+    """
+
+    out: float = 0.36  # towards the arm's own side; a shoulder is at about 0.29
+    up: float = -0.97
+    forward: float = 0.08
+    pitch: float = -85.0  # 90 points the fingers up
+    yaw: float = 0.0  # 90 points them out to the arm's own side
+    twist: float = 0.0  # 90 turns the palm up, -90 down
+    thumb: float = 0.25  # each finger's curl: 0 straight, 1 as in a fist
+    index: float = 0.15  # type: ignore[assignment]
+    middle: float = 0.2
+    ring: float = 0.25
+    little: float = 0.3
+    spread: float = 0.2  # 0 fingers and thumb together, 1 fanned out
+    chin: float = 0.0  # 1 moves the wrist by as much as this character's chin is away from CHIN
+
+
+class Arms(NamedTuple):
+    left: Arm = Arm()
+    right: Arm = Arm()
+
+
+CHIN = (0.0, 0.26, 0.17)  # a typical chin's out, up and forward
+
+
+class Clip(NamedTuple):
+    """An animation file that a gesture plays on 3D models."""
+
+    path: str
+    t: float  # seconds into it
+    weight: float
+
+
 class Weights(dict[str, float]):
     """A dict that cannot be changed. Unlike a mapping proxy, it pickles and is valid JSON."""
 
@@ -89,6 +128,8 @@ class Pose:
     body: Body = field(default_factory=Body)
     expressions: Mapping[str, float] = field(default_factory=dict)
     gesture: str | None = None
+    arms: Arms = field(default_factory=Arms)
+    clips: tuple[Clip, ...] = ()
 
     def __post_init__(self) -> None:
         for name in ("visemes", "blendshapes", "expressions"):

@@ -5,12 +5,12 @@ from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 from avatar.base.textfiles import read_toml
 from avatar.errors import AvatarError
 from avatar.events import Direction
-from avatar.pose import BLENDSHAPES, sided
+from avatar.pose import BLENDSHAPES, Arm, sided
 from avatar.resources import asset
 
 NEUTRAL = "neutral"
@@ -20,6 +20,7 @@ MAX_CHOICES = 255  # the Decisions API's limit
 
 # Every word of a call is billed for these again, so they are as short as stays clear.
 _SUBJECTS = {"input": "on hearing the user's", "output": "while saying its"}
+_OFFERED = {"input": "always", "output": "speaking"}
 QUESTIONS = {
     "expression": "facial expression",
     "intensity": "strength of feeling",
@@ -41,6 +42,30 @@ def _only(known: tuple[str, ...]) -> AfterValidator:
 _Weight = Annotated[float, Field(ge=0, le=1)]
 _Amount = Annotated[float, Field(ge=-90, le=90)]
 _Seconds = Annotated[float, Field(ge=0.05, le=60)]
+
+
+_FINGERS = ("thumb", "index", "middle", "ring", "little")
+_ARM_LIMITS = (
+    dict.fromkeys(("out", "up", "forward"), (-1.5, 1.5))
+    | dict.fromkeys(("pitch", "yaw", "twist"), (-180, 180))
+    | dict.fromkeys((*_FINGERS, "curl", "spread", "chin"), (0, 1))
+)
+
+
+def _check_arm(keys: dict[str, list[float]]) -> dict[str, list[float]]:
+    """Keys for every channel of an Arm, in its order. `curl` stands for the unnamed fingers."""
+    for name, values in keys.items():
+        low, high = _ARM_LIMITS[name]
+        if not all(low <= value <= high for value in values):
+            raise ValueError(f"{name} must lie between {low} and {high}")
+    curled = dict.fromkeys(_FINGERS, keys["curl"]) if "curl" in keys else {}
+    return {name: (curled | keys).get(name, [rest]) for name, rest in Arm()._asdict().items()}
+
+
+_Keys = Annotated[
+    list[float], Field(min_length=1), BeforeValidator(lambda v: v if isinstance(v, list) else [v])
+]
+ArmKeys = Annotated[dict[str, _Keys], _only(tuple(_ARM_LIMITS)), AfterValidator(_check_arm)]
 
 
 class _Table(BaseModel):
@@ -66,6 +91,15 @@ class Gesture(_Table):
     keys: Annotated[
         dict[str, Annotated[list[_Amount], Field(min_length=2)]], _only(POSE_CHANNELS + BLENDSHAPES)
     ] = {}
+    left_arm: ArmKeys | None = None
+    right_arm: ArmKeys | None = None
+    both_arms: ArmKeys | None = None
+    clip: str | None = None
+    offered: Literal["always", "speaking", "never"] = "always"  # as a choice, to deciders
+
+    @property
+    def arms(self) -> tuple[ArmKeys | None, ArmKeys | None]:
+        return self.left_arm or self.both_arms, self.right_arm or self.both_arms
 
 
 class Vocabulary(_Table):
@@ -103,6 +137,7 @@ class Vocabulary(_Table):
                 "choices": [
                     {"value": value} | ({"description": e.description} if e.description else {})
                     for value, e in self.choices(name).items()
+                    if not isinstance(e, Gesture) or e.offered in ("always", _OFFERED[direction])
                 ],
             }
             for name, question in QUESTIONS.items()

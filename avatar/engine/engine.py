@@ -77,6 +77,7 @@ class Engine:
             case Interruption():
                 self.tracks["output"].clear()
                 self._reconciler.interrupt(self.now)
+                self._animator.interrupt(self.now)
             case Busy(busy):
                 self._animator.turns.busy = busy
 
@@ -105,7 +106,9 @@ class Engine:
         while (tick := self._ticks * HOP_S) <= now:
             self._deliver(tick)
             self._release(tick)
-            self._animator.tick(tick, user.voice(self._ticks), agent.voice(self._ticks))
+            self._animator.tick(
+                tick, user.voice(self._ticks), agent.voice(self._ticks), agent.preview(self._ticks)
+            )
             self._ticks += 1
         self._deliver(now)
         self.now = now

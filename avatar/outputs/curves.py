@@ -46,6 +46,7 @@ class Curves(_Rows):
             "body": _rounded(pose.body._asdict()),
             "expressions": _rounded(pose.expressions),
             "gesture": pose.gesture,
+            "arms": {side: _rounded(arm._asdict()) for side, arm in pose.arms._asdict().items()},
         }
         self._append(json.dumps(row))
 

@@ -4,6 +4,7 @@ import heapq
 import logging
 from collections.abc import Iterable, Iterator
 
+from avatar.engine.speech.track import NOTICE_S
 from avatar.events import Event, Message, Sound
 from avatar.sources import Source
 
@@ -31,7 +32,8 @@ class Script(Source):
             )
 
     def take(self, until: float) -> Iterator[Event]:
-        while (sound := self._sound) is not None and _start(sound) < until:
+        # Sound is given early, so that the face can breathe in and raise its hands for it.
+        while (sound := self._sound) is not None and _start(sound) < until + NOTICE_S:
             self._sound_end = max(self._sound_end, _start(sound) + sound.seconds)
             self._sound = next(self._sounds, None)
             yield sound

@@ -67,7 +67,7 @@ def test_help_overlay_and_mute_toggle(key):
 def test_keys_reach_every_expression_intensity_and_gesture():
     with desk() as user:
         vocabulary, expressions, gestures = user.face.vocabulary, set(), set()
-        for _ in vocabulary.expressions:
+        for _ in range(max(len(vocabulary.expressions), len(vocabulary.gestures))):
             user.press("right", "g")
             user.look(0.3)
             gestures.add(user.frame.pose.gesture)

@@ -34,7 +34,8 @@ def test_the_mouth_shuts_soon_after_speech_and_stays_shut(lipsync, trailing_sile
     sound = Sound("output", np.append(speech(1.2), silence(trailing_silence)), RATE)
     curve = openings(engine_with(sound, lipsync=lipsync), 3)
     assert curve[:60].max() > 0.5
-    assert curve[70:].max() < 0.1
+    assert curve[70:].max() < 0.17
+    assert curve[90:].max() < 0.01
 
 
 @each_lipsync

@@ -174,7 +174,7 @@ def test_the_face_speaks_the_agents_part_and_the_video_has_both(tmp_path, option
     outputs = "-o", tmp_path / "a.jsonl", "-o", tmp_path / "a.mp4", "--size", "32"
     assert avatar("render", call, *option.split(), *outputs).exit_code == 0
     closed = [row["visemes"].get("sil", 0) for row in read_curves(tmp_path / "a.jsonl")]
-    assert min(closed[:25]) > 0.9
+    assert min(closed[:25]) > 0.8
     assert min(closed[30:]) < 0.1
     assert min(level(read(tmp_path / "a.mp4"), side) for side in (user, agent)) > 0.9
     assert "has no" in avatar("render", call, option.split()[0], "3", *outputs).output

@@ -21,7 +21,8 @@ def ease(x: float) -> float:
 
 def interpolate(keys: Sequence[float], progress: float) -> float:
     """A smooth path through evenly spaced keys, which never overshoots one and ends at rest."""
-    last = len(keys) - 1
+    if not (last := len(keys) - 1):
+        return keys[0]
     place = min(max(progress, 0.0), 1.0) * last
     index = min(int(place), last - 1)
     part = place - index

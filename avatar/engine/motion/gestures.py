@@ -1,9 +1,11 @@
 """Movements that play once: decided gestures, and the small ones that go with talk."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from avatar.engine.motion.curves import Channels, add, ease, interpolate
+from avatar.pose import Clip
 from avatar.vocabulary import NO_GESTURE, Gesture, Vocabulary
 
 _REPEAT_AFTER_S = 2.5  # results come several times a second, and say the same
@@ -38,13 +40,17 @@ class Movements:
         self.until = now + gesture.duration_s
 
     def add_to(self, channels: Channels, now: float) -> None:
+        for playing, elapsed, weight in self._weighted(now, _EDGE_S):
+            moved = gesture_channels(playing.gesture, elapsed / playing.gesture.duration_s)
+            add(channels, moved, weight * playing.size)
+
+    def _weighted(self, now: float, edge_s: float) -> Iterator[tuple[_Playing, float, float]]:
+        """Each movement under way, the seconds into it, and how far it has faded in or out."""
         for playing in self._playing:
             elapsed, duration = now - playing.start, playing.gesture.duration_s
             if 0 < elapsed < duration:
-                weight = ease(min(elapsed, duration - elapsed) / _EDGE_S)
-                weight *= 1 - ease((now - playing.replaced) / _CROSSFADE_S)
-                moved = gesture_channels(playing.gesture, elapsed / duration)
-                add(channels, moved, weight * playing.size)
+                weight = ease(min(elapsed, duration - elapsed) / edge_s)
+                yield playing, elapsed, weight * (1 - ease((now - playing.replaced) / _CROSSFADE_S))
 
 
 class Gestures(Movements):
@@ -54,12 +60,22 @@ class Gestures(Movements):
         self._played_at: dict[str, float] = {}
         self._name: str | None = None
 
-    def request(self, name: str, intensity: float, now: float) -> None:
+    def request(self, name: str, intensity: float, now: float) -> Gesture | None:
+        """The gesture, if it starts."""
         gesture = self._gestures[name]
         wait = max(_REPEAT_AFTER_S, gesture.duration_s)
-        if name != NO_GESTURE and now >= self._played_at.get(name, -math.inf) + wait:
-            self._played_at[name], self._name = now, name
-            self.play(gesture, now, 0.6 + 0.45 * intensity)
+        if name == NO_GESTURE or now < self._played_at.get(name, -math.inf) + wait:
+            return None
+        self._played_at[name], self._name = now, name
+        self.play(gesture, now, 0.6 + 0.45 * intensity)
+        return gesture
+
+    def clips(self, now: float) -> tuple[Clip, ...]:
+        return tuple(
+            Clip(playing.gesture.clip, elapsed, weight)
+            for playing, elapsed, weight in self._weighted(now, _CROSSFADE_S)
+            if playing.gesture.clip and weight
+        )
 
     def playing(self, now: float) -> str | None:
         return self._name if now < self.until else None

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from avatar.engine.motion.curves import Channels
-from avatar.pose import BLENDSHAPES, FULL_GAZE_DEGREES, Body, Gaze, Head, Pose, sided
+from avatar.pose import BLENDSHAPES, FULL_GAZE_DEGREES, Arms, Body, Clip, Gaze, Head, Pose, sided
 
 _SHAPES = frozenset(BLENDSHAPES)
 _FAINT = 0.002
@@ -33,6 +33,8 @@ def mix(
     talking: float = 0.0,
     blink: float = 0.0,
     gesture: str | None = None,
+    arms: Arms | None = None,
+    clips: tuple[Clip, ...] = (),
     calm: bool = False,
 ) -> Pose:
     """`channels` aim the gaze at the world: the eyes hold it there as the head moves."""
@@ -51,7 +53,7 @@ def mix(
     body = Body(limited("lean", 1), limited("shrug", 1), limited("breath", 1), limited("sway", 10))
     shapes |= _looks(gaze)
     shapes = {name: weight for name, weight in shapes.items() if weight > _FAINT}
-    return Pose(t, visemes, shapes, head, gaze, body, expressions, gesture)
+    return Pose(t, visemes, shapes, head, gaze, body, expressions, gesture, arms or Arms(), clips)
 
 
 def _clamp(value: float, limit: float) -> float:

@@ -1,10 +1,11 @@
 """Single poses with no idle motion, for sheets and thumbnails."""
 
+from avatar.engine.motion.arm_path import keyed_arm
 from avatar.engine.motion.curves import add
 from avatar.engine.motion.gestures import gesture_channels
 from avatar.engine.motion.mixer import mix
 from avatar.engine.motion.moods import expression_channels
-from avatar.pose import Pose
+from avatar.pose import Arm, Arms, Clip, Pose
 from avatar.vocabulary import NEUTRAL, NO_GESTURE, Vocabulary
 
 
@@ -20,6 +21,9 @@ def still(
     weights = {expression: vocabulary.intensities[intensity].weight}
     weights.pop(NEUTRAL, None)
     channels = expression_channels(weights, vocabulary.expressions)
-    add(channels, gesture_channels(vocabulary.gestures[gesture], phase))
+    entry = vocabulary.gestures[gesture]
+    add(channels, gesture_channels(entry, phase))
     playing = None if gesture == NO_GESTURE else gesture
-    return mix(0.0, channels, {viseme: 1.0}, weights, gesture=playing)
+    arms = Arms(*(keyed_arm(keys, phase) if keys else Arm() for keys in entry.arms))
+    clips = (Clip(entry.clip, phase * entry.duration_s, 1.0),) if entry.clip else ()
+    return mix(0.0, channels, {viseme: 1.0}, weights, gesture=playing, arms=arms, clips=clips)

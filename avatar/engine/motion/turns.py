@@ -43,7 +43,7 @@ class TurnTaking:
         self.floor_since = 0.0
         self.stance: Stance = "idle"
         self.busy = False
-        self._reply_owed_since = -1e9
+        self.reply_owed_since = -1e9
 
     def tick(self, now: float, user_speaking: bool, agent_speaking: bool) -> None:
         self.user.tick(now, user_speaking)
@@ -52,11 +52,11 @@ class TurnTaking:
         if floor != self.floor:
             self.floor, self.floor_since = floor, now
         if floor == "output":
-            self._reply_owed_since = -1e9
+            self.reply_owed_since = -1e9
         elif floor == "input" and user_speaking and now - self.floor_since > _WORTH_THOUGHT_S:
-            self._reply_owed_since = now
+            self.reply_owed_since = now
 
-        waited = now - self._reply_owed_since
+        waited = now - self.reply_owed_since
         if floor == "output":
             self.stance = "speaking"
         elif floor == "input" or waited < _THINK_AFTER_S:

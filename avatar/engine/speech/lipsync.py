@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from avatar.engine.speech.envelope import Voice
 
 # A row is shown this many hops before the end of the hop that produced it. With rounding to the
-# nearest row and the resampler's delay, that stays within timeline.LOOKAHEAD_S.
+# nearest row and the resampler's delay, that stays within events.LOOKAHEAD_S.
 DELAY_HOPS = 7
 
 

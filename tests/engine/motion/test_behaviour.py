@@ -83,7 +83,7 @@ def test_a_listener_nods_at_pauses_then_thinks_until_the_reply():
     user = Sound("input", np.tile(phrase, 9), RATE, 0.0)
     seen = poses(engine_with(user, talk("output", 23, 2)), 24)
     listening = seen[: 20 * 50]
-    assert max(map(opening, seen[: 22 * 50])) < 0.01
+    assert max(map(opening, listening)) < 0.01
     assert not any(pose.expressions or pose.gesture for pose in listening)
     pitch = np.array([pose.head.pitch for pose in listening])
     assert 2 <= runs(pitch[8:] - pitch[:-8] < -3) <= 7
