@@ -4,6 +4,7 @@ from pathlib import Path
 
 from avatar.pose import VISEMES, Pose
 from avatar.rigs import Framing, Pixels, Size
+from avatar.rigs.vector.arms import ArmPoser
 from avatar.rigs.vector.character import load_character
 from avatar.rigs.vector.files import character_names
 from avatar.rigs.vector.skeleton import SwingState
@@ -19,13 +20,23 @@ class VectorRig:
         self._character = load_character(character)
         self._swing_state = SwingState(self._character.skeleton)
         self.painter = Painter(self._character, framing)
+        # A close-up would show only fingertips.
+        arms = None if framing.view == "head" else self._character.manifest.arms
+        self._arms = arms and ArmPoser(arms, self._character.skeleton, self._character.keys.rest)
 
     def draw(self, pose: Pose) -> Pixels:
+        skeleton, painter = self._character.skeleton, self.painter
         points, opacity = self._character.keys.mix(pose)
-        points = self._character.skeleton.place(points, pose)
+        limbs = (
+            self._arms.bend(points, pose, painter.half_width, painter.bottom) if self._arms else []
+        )
+        points = skeleton.place(points, pose)
         self._swing_state.swing(points, pose)
-        self.painter.arrange(points, opacity)
-        return self.painter.paint()
+        painter.arrange(points, opacity)
+        pixels = painter.paint()
+        if limbs:
+            painter.paint_arms(limbs, *skeleton.body_transform(pose.body))
+        return pixels
 
     def resize(self, size: Size) -> None:
         self.painter.resize(size)

@@ -52,7 +52,7 @@ class Swing(_Table):
 class Part(_Table):
     """How a group or a path moves. What it leaves unsaid comes from the group around it."""
 
-    follows: Literal["head", "body", "backdrop"] = "body"
+    follows: Literal["head", "body", "backdrop", "left_arm", "right_arm"] = "body"
     depth: Position = 0
     round: Share = 1
     joins_body: Heights | None = None
@@ -70,6 +70,26 @@ class Body(_Table):
     pivot: tuple[Position, Position]
 
 
+class Arms(_Table):
+    """The character's left arm. The right is its mirror image about the body's pivot."""
+
+    shoulder: tuple[Position, Position]
+    elbow: tuple[Position, Position]
+    chin: tuple[Position, Position]
+    forearm: Length
+    hand: Length
+    widths: tuple[Length, Length]  # of the sleeve, at the elbow and at the cuff
+    skin: tuple[Hex, Hex]  # the main tone and its shadow
+    sleeve: tuple[Hex, Hex]
+    cuff: Hex
+
+    @model_validator(mode="after")
+    def _elbow_hangs(self) -> Self:
+        if self.elbow[1] < self.shoulder[1] + 1:
+            raise ValueError("the elbow must lie below the shoulder")
+        return self
+
+
 class Views(_Table):
     head: Box
     bust: Box
@@ -85,6 +105,7 @@ class Manifest(_Table):
     views: Views
     head: Head
     body: Body
+    arms: Arms | None = None
     parts: dict[str, Part] = {}
 
     @model_validator(mode="after")

@@ -4,23 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from avatar.errors import AvatarError
+from avatar.base.graphics import skia
 from avatar.rigs import Framing, Pixels, Size
 from avatar.rigs.branding.pictures import background_pixels, is_opaque
+from avatar.rigs.vector.arm_painter import ArmPainter
+from avatar.rigs.vector.arms import Limb
 from avatar.rigs.vector.character import Character
 from avatar.rigs.vector.drawing import Shape
 from avatar.rigs.vector.keys import Weights
 from avatar.rigs.vector.manifest import Box
 from avatar.rigs.vector.outline import Points
-from avatar.rigs.vector.paints import Paint, Rgb, rgb
-
-try:
-    import skia
-except ImportError as error:
-    raise AvatarError(
-        f"The drawing library skia-python cannot load ({error}). On Debian or Ubuntu run "
-        "`sudo apt-get install libegl1 libgl1`; elsewhere install your system's libEGL and libGL."
-    ) from error
+from avatar.rigs.vector.paints import Paint, Rgb, colour_changes, rgb
 
 _CAPS = {"round": skia.Paint.kRound_Cap, "square": skia.Paint.kSquare_Cap}
 _JOINS = {"round": skia.Paint.kRound_Join, "bevel": skia.Paint.kBevel_Join}
@@ -53,6 +47,10 @@ class Painter:
         self.ops = self._draw_ops(backdrop=framing.background is None)
         self._gradients = [op for op in self.ops if op.gradient]
         self._visible = self.ops
+        self._arms = None
+        if arms := character.manifest.arms:
+            changes = colour_changes(character.manifest)
+            self._arms = ArmPainter(arms, lambda t: self._colour(changes.get(rgb(t), rgb(t)), 1))
         self.resize(framing.size)
 
     def resize(self, size: Size) -> None:
@@ -69,6 +67,8 @@ class Painter:
         top = min(top, self._character.floor - height / scale)
         self._canvas.translate(width / 2 - (left + box_width / 2) * scale, -top * scale)
         self._canvas.scale(scale, scale)
+        # The part of the page that the frame shows.
+        self.half_width, self.bottom = width / scale / 2, top + height / scale
 
     def arrange(self, points: Points, opacity: Weights) -> None:
         self._words[self._slots] = points.view(np.float32)
@@ -101,6 +101,16 @@ class Painter:
             canvas.drawPath(op.path, op.paint)
         canvas.restore()
         return self._pixels
+
+    def paint_arms(self, limbs: list[Limb], scale: complex, offset: complex) -> None:
+        """Over the rest, on a body that is multiplied by `scale` and moved by `offset`."""
+        origin = self._character.skeleton.waist.real * scale + offset
+        assert self._arms
+        for limb in limbs:
+            self._canvas.save()
+            self._canvas.concat(_matrix(origin, scale * limb.sign, scale * 1j))
+            self._arms.paint(self._canvas, limb)
+            self._canvas.restore()
 
     def _pack_paths(self) -> None:
         """Lay every path's serialised form in one buffer.
@@ -142,10 +152,7 @@ class Painter:
         if source.axes is None or len(source.stops) == 1:
             return None
         origin, across, down = source.axes.tolist()
-        across, down = across - origin, down - origin
-        place = skia.Matrix.MakeAll(
-            across.real, down.real, origin.real, across.imag, down.imag, origin.imag, 0, 0, 1
-        )
+        place = _matrix(origin, across - origin, down - origin)
         colours = [self._colour(stop.rgb, stop.alpha) for stop in source.stops]
         offsets = [stop.offset for stop in source.stops]
         if source.radial:
@@ -158,6 +165,12 @@ class Painter:
         if self._opaque and skia.kN32_ColorType == skia.kBGRA_8888_ColorType:
             colour = colour[::-1]
         return int(skia.Color(*colour, round(255 * max(0.0, min(1.0, alpha)))))
+
+
+def _matrix(origin: complex, across: complex, down: complex) -> skia.Matrix:
+    return skia.Matrix.MakeAll(
+        across.real, down.real, origin.real, across.imag, down.imag, origin.imag, 0, 0, 1
+    )
 
 
 def _path(shape: Shape) -> skia.Path:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from avatar.pose import Pose
+from avatar.pose import Body, Pose
 from avatar.rigs.maths import smoothstep
 from avatar.rigs.vector.keys import Weights
 from avatar.rigs.vector.manifest import Manifest, Part, Swing
@@ -18,6 +18,7 @@ _LEAN_HEAD_ZOOM = 0.025
 # How far the head sinks at full strength, as a share of its vertical radius.
 _LEAN_DROP, _SHRUG_DROP, _BREATH_DROP = 0.06, 0.02, -0.009
 _SETTLE_AFTER_S = 0.5
+_ARMS = {"left_arm": 1, "right_arm": -1}
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +35,7 @@ class Skeleton:
         self, manifest: Manifest, rest: Points, parts: list[Part], spans: list[slice]
     ) -> None:
         self._head = manifest.head
-        self._waist = complex(*manifest.body.pivot)
+        self.waist = complex(*manifest.body.pivot)
         zeros = np.zeros((4, len(rest)), np.float32)
         self._on_head, self._on_figure, self._depth, self._round = zeros
         loose: dict[int, tuple[Swing, Weights]] = {}
@@ -51,27 +52,41 @@ class Skeleton:
                 empty = part.swing, np.zeros(len(rest), np.float32)
                 _, weights = loose.setdefault(id(part.swing), empty)
                 weights[span] = np.clip(_along(heights, part.swing.between), 0, None) ** 1.3
+        follows = np.repeat([part.follows for part in parts], [s.stop - s.start for s in spans])
+        # Which points are of each upper arm, by the sign of their side.
+        self.sleeves = {sign: follows == arm for arm, sign in _ARMS.items()}
         self.swinging = [_swinging_part(*each) for each in loose.values() if each[1].any()]
 
     def place(self, points: Points, pose: Pose) -> Points:
-        head, body = self._head, pose.body
+        head = self._head
         across = (points.real - head.centre[0]) / head.radius[0]
         down = (points.imag - head.centre[1]) / head.radius[1]
         squared = across * across + down * down
         # A dome that is flat across the face and fades out smoothly, so that no curve kinks.
         depth = self._depth + self._round * np.exp(-1.2 * np.minimum(squared, 6) ** 1.5)
-        turned = points + depth * complex(_sine(pose.head.yaw), -_sine(pose.head.pitch))
+        turn, roll, shift = self._head_transform(pose)
+        points = points + ((points + depth * turn) * roll + shift - points) * self._on_head
+        scale, offset = self.body_transform(pose.body)
+        return np.asarray(points + (points * (scale - 1) + offset) * self._on_figure, np.complex64)
 
-        neck = complex(*head.pivot)
+    def on_face(self, point: complex, pose: Pose) -> complex:
+        """Where the head takes a point at the edge of the face, before the body moves."""
+        turn, roll, shift = self._head_transform(pose)
+        return (point + 0.7 * self._head.depth * turn) * roll + shift
+
+    def body_transform(self, body: Body) -> tuple[complex, complex]:
+        """What a point of the body is multiplied by, and what is then added."""
+        zoom, sway = 1 + _LEAN_ZOOM * body.lean, cmath.rect(1, math.radians(body.sway))
+        neck = complex(*self._head.pivot)
+        return zoom * sway, (neck * (1 - zoom) - self.waist) * sway + self.waist
+
+    def _head_transform(self, pose: Pose) -> tuple[complex, complex, complex]:
+        """A point's shift for each unit of depth, what it is multiplied by, and what is added."""
+        head, body = self._head, pose.body
         roll = cmath.rect(1 + _LEAN_HEAD_ZOOM * body.lean, math.radians(pose.head.roll))
         drop = _LEAN_DROP * body.lean + _SHRUG_DROP * body.shrug + _BREATH_DROP * body.breath
-        turned = turned * roll + (neck * (1 - roll) + 1j * drop * head.radius[1])
-        points = points + (turned - points) * self._on_head
-
-        zoom, sway = 1 + _LEAN_ZOOM * body.lean, cmath.rect(1, math.radians(body.sway))
-        offset = (neck * (1 - zoom) - self._waist) * sway + self._waist
-        placed = points + (points * (zoom * sway - 1) + offset) * self._on_figure
-        return np.asarray(placed, np.complex64)
+        shift = complex(*head.pivot) * (1 - roll) + 1j * drop * head.radius[1]
+        return complex(_sine(pose.head.yaw), -_sine(pose.head.pitch)), roll, shift
 
 
 class SwingState:

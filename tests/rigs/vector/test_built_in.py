@@ -23,17 +23,17 @@ FEELINGS = [name for name in VOCABULARY.expressions if name != "neutral"]
 ENAMEL = (0xFF, 0xFB, 0xF6)  # teeth, and the whites of the eyes
 THROAT = (0x4A, 0x15, 0x24)
 CLEAR = (0, 0, 0, 0)
-EYES, MOUTH = np.s_[150:250], np.s_[270:350, 190:320]
+EYES, MOUTH = np.s_[200:315], np.s_[335:440, 170:340]
 
 
 @cache
-def rig(name, side):
-    return VectorRig(name, Framing((side, side)))
+def rig(name, side, view):
+    return VectorRig(name, Framing((side, side), view=view))
 
 
-def draw(name, pose, side=256):
-    rig(name, side).draw(Pose(t=100))  # a jump back in time settles the hair
-    return rig(name, side).draw(pose).copy()
+def draw(name, pose, side=256, view="head"):
+    rig(name, side, view).draw(Pose(t=100))  # a jump back in time settles the hair
+    return rig(name, side, view).draw(pose).copy()
 
 
 def whites(pixels):
@@ -108,7 +108,7 @@ def test_left_is_the_characters_own(name):
 
 def test_the_head_turns_the_way_that_the_pose_says(name):
     def eyes(**head):
-        rows, columns = np.nonzero(whites(draw(name, Pose(head=Head(**head)), 512)[:290]))
+        rows, columns = np.nonzero(whites(draw(name, Pose(head=Head(**head)), 512)[:350]))
         return columns.mean(), rows.mean()
 
     x, y = eyes()
@@ -119,8 +119,8 @@ def test_the_head_turns_the_way_that_the_pose_says(name):
 
 @pytest.mark.parametrize("part", Body._fields)
 def test_the_shoulders_move(name, part):
-    moved = draw(name, Pose(body=Body(**{part: 1})))
-    assert differing(draw(name, Pose())[205:], moved[205:]) > 60
+    rest, moved = (draw(name, Pose(body=Body(**{part: n})), view="bust") for n in (0, 1))
+    assert differing(rest[155:], moved[155:]) > 60
 
 
 @pytest.mark.parametrize("view", ["head", "bust", "full"])
