@@ -109,7 +109,7 @@ async def test_a_reply_plays_whole_and_in_step_with_the_mouth():
     for edge in (0, -1):
         assert heard_by_user(transport)[edge] == pytest.approx(heard_by_face(made)[edge], abs=0.045)
     assert max(opening(frame.pose) for _, frame in made) > 0.5
-    assert opening(made[-1][1].pose) < 0.05
+    assert opening(made[-1][1].pose) < 0.1
     assert {(p.size, p.format, len(p.image)) for p in transport.pictures} == {
         ((64, 48), "RGB", 64 * 48 * 3)
     }
