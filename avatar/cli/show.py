@@ -1,12 +1,11 @@
 """From a command's source and shared options to its open outputs and the frame loop."""
 
 import signal
+import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-
-from tqdm import tqdm
 
 from avatar.base.picture import TRANSPARENT
 from avatar.base.signals import handling_stops
@@ -15,7 +14,6 @@ from avatar.face import Face
 from avatar.outputs import Frame, Output
 from avatar.outputs.camera import CAMERA_SIZE, CameraOutput
 from avatar.outputs.files import is_video
-from avatar.outputs.vmc import Shapes, VmcOutput
 from avatar.rigs import Framing, check_character, load_rig
 from avatar.sources import RealTimeSource, Source
 from avatar.stage import perform
@@ -23,6 +21,7 @@ from avatar.stage import perform
 if TYPE_CHECKING:
     from avatar.desktop.sketch import Panel
     from avatar.desktop.window import Style
+    from avatar.outputs.vmc import Shapes
 
 _WINDOW_OPTIONS = ("window", "borderless", "on_top", "key_colour", "no_captions")
 
@@ -42,7 +41,7 @@ def show(
     files: Sequence[Path],
     panel: "Panel | None" = None,
     vmc: tuple[str, int] | None = None,
-    vmc_shapes: Shapes = "both",
+    vmc_shapes: "Shapes" = "both",
     camera: bool = False,
     **options: Any,
 ) -> None:
@@ -73,12 +72,14 @@ def show(
         written = [stack.enter_context(face.file(path)) for path in files]
         outputs: list[Output] = [*written]
         if vmc:
+            from avatar.outputs.vmc import VmcOutput
+
             outputs.append(stack.enter_context(VmcOutput(vmc, vmc_shapes)))
         if camera:
             outputs.append(stack.enter_context(CameraOutput(face.size, face.fps)))
         if style and isinstance(source, RealTimeSource):
             outputs.append(stack.enter_context(_window(face, source, style, options, alone)))
-        if not real_time:
+        if not real_time and sys.stderr.isatty():
             outputs.append(stack.enter_context(_Progress(source.duration, float(face.fps))))
         outputs.append(stop := _StopSignal())
         with handling_stops(stop.handle) if real_time else ExitStack(), source:
@@ -127,8 +128,10 @@ class _StopSignal(Output):
 
 class _Progress(Output):
     def __init__(self, duration: float | None, fps: float) -> None:
+        from tqdm import tqdm
+
         total = None if duration is None else round(duration * fps)
-        self._bar = tqdm(total=total, unit="frame", leave=False, disable=None)
+        self._bar = tqdm(total=total, unit="frame", leave=False)
 
     def write(self, frame: Frame) -> None:
         self._bar.update()

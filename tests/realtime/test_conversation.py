@@ -56,12 +56,13 @@ def test_an_interruption_frees_the_time_of_the_sound_that_it_drops():
 
 
 def test_the_agents_words_wait_for_the_queued_sound_and_the_users_do_not():
-    talk = conversation()
+    talk = conversation(decider := Late())
     talk.feed(Sound("output", tone(1), RATE))
     for words in ("input", "Now."), ("output", "Next."):
         talk.feed(Transcript(*words))
     heard = {note.text: step.pose.t for step in steps(talk, 1.5) for note in step.notes}
     assert heard == pytest.approx({"Now.": 0, "Next.": 1}, abs=0.021)
+    assert [words.start for words in decider.given] == [None, 1]
 
 
 def test_a_decider_is_told_when_words_came_and_its_late_result_shows():
