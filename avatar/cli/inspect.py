@@ -1,10 +1,8 @@
 """`avatar inspect`."""
 
-from pathlib import Path
-
 import click
 
-from avatar.rigs import MODEL_SUFFIXES
+from avatar.rigs import describe_character
 
 
 @click.command()
@@ -13,13 +11,7 @@ from avatar.rigs import MODEL_SUFFIXES
 def inspect(character: str, names: bool) -> None:
     """Say what CHARACTER has, and what it lacks.
 
-    It is a .vrm, .glb or .gltf file, a folder of drawings, or the name of a built-in character.
+    It is a picture of a face, a .vrm, .glb or .gltf file, a character's folder, or the name of a
+    built-in character.
     """
-    if Path(character).suffix.lower() in MODEL_SUFFIXES:
-        from avatar.rigs.model.describe import describe as describe_model
-
-        click.echo(describe_model(Path(character), names=names))
-    else:
-        from avatar.rigs.vector import describe
-
-        click.echo(describe(character))
+    click.echo(describe_character(character, names=names))

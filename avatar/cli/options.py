@@ -99,7 +99,7 @@ character_option = click.option(
     default="maya",
     metavar="NAME_OR_PATH",
     show_default=True,
-    help="A built-in character, a folder of drawings, or a .vrm, .glb or .gltf model.",
+    help="A built-in name, a picture of a face, a character's folder, or a .vrm, .glb or .gltf.",
 )
 branding_options = together(
     click.option(

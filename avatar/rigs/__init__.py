@@ -9,15 +9,22 @@ from numpy.typing import NDArray
 
 from avatar.errors import AvatarError
 from avatar.pose import Pose
+from avatar.resources import asset
 from avatar.rigs.branding.pictures import Picture
 
 Pixels = NDArray[np.uint8]  # (height, width, 4) RGBA, C-contiguous, straight alpha
 Size = tuple[int, int]  # width, height
 Colour = tuple[int, int, int, int]
 View = Literal["head", "bust", "full"]
+Kind = Literal["drawing", "model", "portrait"]
 
 DEFAULT_CHARACTER = "maya"
 MODEL_SUFFIXES = (".vrm", ".glb", ".gltf")
+PICTURE_SUFFIXES = (
+    ".jpg", ".jpeg", ".jfif", ".png", ".webp",
+    ".heic", ".heif", ".avif", ".gif", ".bmp", ".tif", ".tiff",  # to be refused with advice
+)  # fmt: skip
+PORTRAIT_MANIFEST = "portrait.toml"
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,8 +63,19 @@ class _NoRig:
         pass
 
 
+def kind_of(character: str | Path) -> Kind:
+    """A glTF or VRM file; a picture or a stored portrait; or else a drawing, built in or not."""
+    path = Path(character).expanduser()
+    if path.suffix.lower() in MODEL_SUFFIXES:
+        return "model"
+    if character == path.name and (asset("characters") / path.name).is_dir():
+        return "drawing"  # a built-in name comes before a folder of that name
+    pictured = path.suffix.lower() in PICTURE_SUFFIXES and not path.is_dir()
+    stored = path.name == PORTRAIT_MANIFEST or (path / PORTRAIT_MANIFEST).is_file()
+    return "portrait" if pictured or stored else "drawing"
+
+
 def load_rig(character: str | Path | None, framing: Framing) -> Rig:
-    """A built-in character by name, a folder of drawings, or a glTF or VRM file."""
     if character is None:
         return _NoRig()
     if not (framing.logo or framing.name):
@@ -68,22 +86,43 @@ def load_rig(character: str | Path | None, framing: Framing) -> Rig:
 
 
 def _load_plain(character: str | Path, framing: Framing) -> Rig:
-    if Path(character).suffix.lower() in MODEL_SUFFIXES:
-        from avatar.rigs.model import ModelRig
+    match kind_of(character):
+        case "model":
+            from avatar.rigs.model import ModelRig
 
-        return ModelRig(Path(character), framing)
-    from avatar.rigs.vector import VectorRig
+            return ModelRig(Path(character), framing)
+        case "portrait":
+            from avatar.rigs.portrait import PortraitRig
 
-    return VectorRig(character, framing)
+            return PortraitRig(Path(character), framing)
+        case "drawing":
+            from avatar.rigs.vector import VectorRig
+
+            return VectorRig(character, framing)
 
 
 def check_character(character: str | Path) -> None:
     """Raise what is wrong with a character's files, with no graphics library started."""
-    if Path(character).suffix.lower() in MODEL_SUFFIXES:
+    if kind_of(character) == "model":
         from avatar.rigs.model import check
 
         check(Path(character))
     elif character != DEFAULT_CHARACTER:
-        from avatar.rigs.vector.character import load_character
+        describe_character(character)
 
-        load_character(character)
+
+def describe_character(character: str | Path, *, names: bool = False) -> str:
+    """What it has and lacks. `names` adds a model's morph targets and nodes."""
+    match kind_of(character):
+        case "model":
+            from avatar.rigs.model.describe import describe as describe_model
+
+            return describe_model(Path(character), names=names)
+        case "portrait":
+            from avatar.rigs.portrait import describe as describe_portrait
+
+            return describe_portrait(Path(character))
+        case "drawing":
+            from avatar.rigs.vector import describe
+
+            return describe(character)

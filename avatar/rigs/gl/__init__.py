@@ -17,6 +17,8 @@ from avatar.rigs.gl.context import GLContext
 Arguments = TypeVarTuple("Arguments")
 Result = TypeVar("Result")
 
+CLOSED = "This face is closed. Use a frame's pixels before closing it."
+
 
 class GLThread:
     def __init__(self) -> None:

@@ -35,6 +35,12 @@ class GLContext:
         self._set_sampler = self._function("glSamplerParameteri", *[ctypes.c_uint] * 3)
         self._set_image = self._function("glTexImage2D", *[ctypes.c_uint] * 8, ctypes.c_char_p)
 
+    def check_size(self, size: tuple[int, int]) -> None:
+        if max(size) > (most := self.gl.info["GL_MAX_TEXTURE_SIZE"]):
+            raise AvatarError(
+                f"This OpenGL draws at most {most} pixels a side. Use a smaller size."
+            )
+
     def finish(self) -> None:
         """Wait for the drawing. moderngl would wait with Python's lock, and stall the sound."""
         self._finish()
@@ -44,12 +50,12 @@ class GLContext:
         address = self.gl.mglo._context.load_opengl_function(name)
         return ctypes.CFUNCTYPE(None, *arguments)(address)
 
-    def program(self, name: str, defines: dict[str, str]) -> Any:
+    def program(self, name: str, defines: dict[str, str], vertex_name: str = "") -> Any:
         header = "".join(f"#define {key} {value}\n" for key, value in sorted(defines.items()))
         if (program := self._programs.get((name, header))) is None:
             vertex, fragment = (
-                f"#version 330 core\n{header}{shader(name + stage).read_text(encoding='utf-8')}"
-                for stage in (".vert", ".frag")
+                f"#version 330 core\n{header}{shader(file).read_text(encoding='utf-8')}"
+                for file in (f"{vertex_name or name}.vert", f"{name}.frag")
             )
             program = self._programs[name, header] = self.gl.program(vertex, fragment)
         return program

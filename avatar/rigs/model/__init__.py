@@ -9,7 +9,7 @@ from pathlib import Path
 from avatar.errors import AvatarError
 from avatar.pose import Pose
 from avatar.rigs import Framing, Pixels, Size
-from avatar.rigs.gl import GL_THREAD
+from avatar.rigs.gl import CLOSED, GL_THREAD
 from avatar.rigs.model.camera import aim
 from avatar.rigs.model.limits import refusing
 from avatar.rigs.model.mapping import mapping_path
@@ -21,7 +21,6 @@ from avatar.rigs.model.render.target import RenderTarget
 from avatar.rigs.model.render.textures import Textures
 
 _BACKGROUND = (206, 217, 230, 255)
-_CLOSED = "This face is closed. Use a frame's pixels before closing it."
 
 
 class ModelRig:
@@ -42,7 +41,7 @@ class ModelRig:
 
     def draw(self, pose: Pose) -> Pixels:
         if (renderer := self._renderer) is None:
-            raise AvatarError(_CLOSED)
+            raise AvatarError(CLOSED)
         started, model = time.perf_counter(), self._model  # a wait for other rigs counts too
         face = model.face.evaluate(pose)
         moves = model.springs.swing(
@@ -54,7 +53,7 @@ class ModelRig:
 
     def resize(self, size: Size) -> None:
         if self._renderer is None:
-            raise AvatarError(_CLOSED)
+            raise AvatarError(CLOSED)
         self._frame(size)
 
     def close(self) -> None:

@@ -36,7 +36,7 @@ def find_folder(character: str | Path) -> Path:
         )
     raise AvatarError(
         f"No character named {character}. Use {' or '.join(character_names())}, or give the path "
-        "of a character's folder or of a .vrm, .glb or .gltf file."
+        "of a picture, of a character's folder or of a .vrm, .glb or .gltf file."
     )
 
 

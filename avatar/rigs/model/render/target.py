@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from avatar.base.picture import TRANSPARENT
-from avatar.errors import AvatarError
 from avatar.rigs import Colour, Pixels, Size
 from avatar.rigs.branding.pictures import Picture, background_pixels, is_opaque
 from avatar.rigs.gl.context import GLContext
@@ -49,10 +48,7 @@ def _texture(gl: Any, size: Size) -> Any:
 class RenderTarget:
     def __init__(self, context: GLContext, size: Size, background: Colour | Picture) -> None:
         gl = context.gl
-        if max(size) > (most := gl.info["GL_MAX_TEXTURE_SIZE"]):
-            raise AvatarError(
-                f"This OpenGL draws at most {most} pixels a side. Use a smaller size."
-            )
+        context.check_size(size)
         self._context, self._size, self._opaque = context, size, is_opaque(background)
         self._blank = background_pixels(background, size)
         # A picture is blended in afterwards, which Skia does far faster than a software driver.

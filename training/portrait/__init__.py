@@ -1,0 +1,1 @@
+"""Builds the table that moves a portrait. See assets/portrait/README.md."""
