@@ -25,6 +25,7 @@ from avatar.realtime.conversation import Conversation
 from avatar.rigs import DEFAULT_CHARACTER, Framing, Pixels, Size, View, load_rig
 from avatar.rigs.branding.name import clean_name
 from avatar.rigs.branding.pictures import Picture, load_background, load_picture
+from avatar.rigs.clips import load_clips
 from avatar.vocabulary import Vocabulary
 
 
@@ -56,7 +57,7 @@ class Face(Controls):
         check_rate(rate)
         if view not in get_args(View):
             raise AvatarError(f"There is no view {view!r}. Use {', '.join(get_args(View))}.")
-        super().__init__(Vocabulary.load(vocabulary), real_time=real_time)
+        super().__init__(load_clips(Vocabulary.load(vocabulary)), real_time=real_time)
         self.size, self.fps, self.rate = size, frame_rate(fps), rate
         self.decider = decider or "live"
         self._period = float(1 / self.fps)

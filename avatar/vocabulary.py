@@ -1,5 +1,6 @@
 """The expressions, intensities and gestures that the face knows, and the questions about them."""
 
+import os
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
@@ -114,6 +115,10 @@ class Vocabulary(_Table):
         if path is None:
             return _built_in()
         added = read_toml(Path(path), Vocabulary)
+        for name, gesture in added.gestures.items():
+            if gesture.clip is not None:
+                clip = Path(path).absolute().parent / os.path.expanduser(gesture.clip)  # noqa: PTH111
+                added.gestures[name] = gesture.model_copy(update={"clip": str(clip)})
         tables = {
             table: getattr(_built_in(), table) | getattr(added, table)
             for table in ("intensities", "expressions", "gestures")

@@ -43,11 +43,12 @@ def sheet(
     """Draw every expression, intensity, viseme and gesture of a character."""
     from avatar.outputs.atomic import unused_name
     from avatar.outputs.sheet import write_sheet
+    from avatar.rigs.clips import load_clips
     from avatar.vocabulary import Vocabulary
 
     output = output or unused_name(Path("sheet.png"))
     options.refuse_overwriting([background, logo], [output])
-    words = Vocabulary.load(vocabulary)
+    words = load_clips(Vocabulary.load(vocabulary))
     with closing(load_rig(character, Framing(size, background, view, None, logo, name))) as rig:
         write_sheet(rig, words, output)
     click.echo(f"Wrote {output}", err=True)

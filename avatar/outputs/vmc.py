@@ -14,23 +14,14 @@ from pythonosc.parsing.osc_types import write_int
 from avatar.errors import AvatarError
 from avatar.outputs import Frame, Output
 from avatar.pose import AS_VOWELS, BLENDSHAPES, VOWELS, Pose
-from avatar.rigs.joints import joint_angles
-from avatar.rigs.maths import euler_quaternion
+from avatar.rigs.mannequin import OFFSETS, bone_rotations
 
 log = logging.getLogger(__name__)
 
 Shapes = Literal["both", "arkit", "vrm"]
 
 _BUNDLE = OscBundleBuilder(IMMEDIATELY).build().dgram
-_MESSAGES_PER_BUNDLE = 18  # so that the longest fit one Ethernet frame
-_ARMS_DOWN = {"leftUpperArm": 72.0, "rightUpperArm": -72.0}  # degrees from the T-pose
-# Some receivers apply positions, so each bone is sent a typical adult's offset, in metres.
-_OFFSETS = {
-    "spine": (0.0, 0.05, 0.01), "chest": (0.0, 0.11, 0.0),
-    "neck": (0.0, 0.13, -0.03), "head": (0.0, 0.075, 0.01),
-    "leftShoulder": (-0.02, 0.11, -0.025), "leftUpperArm": (-0.08, -0.01, 0.0),
-    "rightShoulder": (0.02, 0.11, -0.025), "rightUpperArm": (0.08, -0.01, 0.0),
-}  # fmt: skip
+_MESSAGES_PER_BUNDLE = 16  # so that the longest fit one Ethernet frame
 
 # The protocol asks for VRM 0.x's preset names, whatever the model's version.
 _VOWELS = {
@@ -127,7 +118,8 @@ def _header(address: str, *fixed: str | int, floats: int = 0) -> bytes:
 
 
 def _bones(pose: Pose) -> Iterator[bytes]:
-    for bone, (yaw, pitch, roll) in joint_angles(pose.head, pose.body).items():
-        x, y, z, w = euler_quaternion(yaw, pitch, roll + _ARMS_DOWN.get(bone, 0.0))
-        header = _header("Bone/Pos", bone[0].upper() + bone[1:], floats=7)
-        yield header + struct.pack(">7f", *_OFFSETS[bone], x, -y, -z, w)  # Unity mirrors X
+    """Some receivers apply positions, so each bone is sent a typical adult's."""
+    for bone, (x, y, z, w) in bone_rotations(pose).items():
+        (left, up, forward), name = OFFSETS[bone], bone[0].upper() + bone[1:]
+        values = -left, up, forward, x, -y, -z, w  # Unity mirrors X
+        yield _header("Bone/Pos", name, floats=7) + struct.pack(">7f", *values)

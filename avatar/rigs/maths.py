@@ -33,6 +33,29 @@ def from_quaternion(quaternion: Sequence[float]) -> Array:
     ])  # fmt: skip
 
 
+def from_quaternions(quaternions: Array) -> Array:
+    """Many at once, of any length: each entry of a matrix is a sum of products of two parts."""
+    pairs = (quaternions[..., :, None] * quaternions[..., None, :]).reshape(-1, 16)
+    sums = pairs @ _PAIR_WEIGHTS
+    matrices = sums[:, :9] / np.maximum(sums[:, 9:], TINY)
+    return np.asarray(matrices.reshape(*quaternions.shape[:-1], 3, 3))
+
+
+def _pair_weights() -> Array:
+    """For each product, its weight in each of the nine entries and in the squared length."""
+    weights = np.zeros((4, 4, 10))
+    weights[..., 9], entries = np.eye(4), weights[..., :9].reshape(4, 4, 3, 3)
+    for i, axis in enumerate(IDENTITY):
+        entries[i, :3, i] = 2 * IDENTITY
+        entries[i, i] -= IDENTITY
+        entries[i, 3] = 2 * np.cross(IDENTITY, axis)
+    entries[3, 3] = IDENTITY
+    return weights.reshape(16, 10)
+
+
+_PAIR_WEIGHTS = _pair_weights()
+
+
 def about(axis: Array, degrees: float) -> Array:
     """The rotation about a unit axis."""
     half = math.radians(degrees) / 2

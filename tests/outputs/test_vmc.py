@@ -8,9 +8,13 @@ import pytest
 from pythonosc.dispatcher import Dispatcher
 
 from avatar import Face, Pose
+from avatar.engine.motion.stills import still
 from avatar.outputs.vmc import VmcOutput
-from avatar.pose import BLENDSHAPES, Body, Head
+from avatar.pose import BLENDSHAPES, Arm, Arms, Body, Head
+from avatar.rigs.quaternions import Y, Z, about
+from avatar.vocabulary import Vocabulary
 from tests.conversation import avatar, speech, write_wav
+from tests.rigs.model.humanoids import VRMA, holding, playing
 
 FORWARD, UP, LEFT = np.array([0, 0, 1.0]), np.array([0, 1.0, 0]), np.array([-1.0, 0, 0])
 
@@ -115,6 +119,35 @@ def test_the_arms_hang_down(marionette):
     send(marionette, Pose())
     assert marionette.turned(LEFT, "LeftUpperArm") @ UP < -0.9
     assert marionette.turned(-LEFT, "RightUpperArm") @ UP < -0.9
+
+
+def test_a_wave_raises_an_open_hand_that_faces_forward(marionette):
+    send(marionette, still(Vocabulary.load(), gesture="wave", phase=0.5))
+    arm = ("RightHand", "RightLowerArm", "RightUpperArm", "RightShoulder")
+    finger = ("RightIndexDistal", "RightIndexIntermediate", "RightIndexProximal")
+    assert marionette.turned(-LEFT, *arm[1:]) @ UP > 0.7
+    assert marionette.turned(-LEFT, *finger, *arm) @ UP > 0.8
+    assert marionette.turned(-UP, *arm) @ FORWARD > 0.8
+    assert marionette.turned(LEFT, "LeftUpperArm") @ UP < -0.9
+    assert max(marionette.sizes) <= 1472
+
+
+@pytest.mark.parametrize(("side", "outward"), [("Left", LEFT), ("Right", -LEFT)])
+def test_fingers_curl_towards_the_palm(marionette, side, outward):
+    pointing = Arm(index=0, middle=1, spread=0)
+    send(marionette, Pose(arms=Arms(pointing, pointing)))
+    assert marionette.turned(outward, side + "IndexProximal") @ outward > 0.99
+    assert marionette.turned(outward, side + "MiddleProximal") @ UP < -0.95
+    assert len([bone for bone in marionette.bones if bone.startswith(side)]) == 19
+
+
+def test_a_clip_goes_out_too(marionette, tmp_path):
+    raised = holding(VRMA, {"leftUpperArm": about(Z, 30), "head": about(Y, 30)})
+    send(marionette, Pose(clips=playing(raised.save(tmp_path / "a.vrma"))))
+    assert marionette.turned(LEFT, "LeftLowerArm", "LeftUpperArm") @ UP == pytest.approx(
+        0.5, abs=0.2
+    )
+    assert marionette.turned(FORWARD, "Head", "Neck") @ LEFT == pytest.approx(0.5, abs=1e-3)
 
 
 def test_play_sends_in_real_time_with_no_window(marionette, tmp_path, monkeypatch):

@@ -2,6 +2,7 @@
 
 import ctypes
 import logging
+import math
 import sys
 import time
 from pathlib import Path
@@ -10,7 +11,7 @@ from avatar.errors import AvatarError
 from avatar.pose import Pose
 from avatar.rigs import Framing, Pixels, Size
 from avatar.rigs.gl import CLOSED, GL_THREAD
-from avatar.rigs.model.camera import aim
+from avatar.rigs.model.camera import aim, room
 from avatar.rigs.model.limits import refusing
 from avatar.rigs.model.mapping import mapping_path
 from avatar.rigs.model.model import Model, load_model
@@ -44,9 +45,10 @@ class ModelRig:
             raise AvatarError(CLOSED)
         started, model = time.perf_counter(), self._model  # a wait for other rigs counts too
         face = model.face.evaluate(pose)
-        moves = model.springs.swing(
-            model.posture.moves(face.head, pose.body, face.rotations), pose.t
-        )
+        moves = model.posture.moves(pose, face.head, face.rotations, self._room)
+        if pose.clips and self._framing.view != "full":  # where no feet would be seen to slide
+            model.posture.recentre(moves, min(sum(clip.weight for clip in pose.clips), 1))
+        moves = model.springs.swing(moves, pose.t)
         pixels = GL_THREAD.run(renderer.render, moves, face, pose.t, self._adaptive.quality)
         self._adaptive.record(time.perf_counter() - started)
         return pixels
@@ -64,6 +66,8 @@ class ModelRig:
 
     def _frame(self, size: Size) -> None:
         camera = aim(self._model, self._standing, self._framing.view, size)
+        # A view of the head shows no hands, so there they are not drawn in.
+        self._room = math.inf if self._framing.view == "head" else room(self._model, camera)
         with refusing(self._path):
             scene = Scene(self._model, camera, self._standing, self._textures)
         GL_THREAD.run(self._upload, scene)

@@ -13,6 +13,8 @@ Box = tuple[float, float, float, float]  # left, top, right, bottom, in pixels
 _DISTANCE = 3.6  # in heights of the frame: about an 85 mm lens
 # In heights of the head: room above the crown, room below the chin, and the least width.
 _ROOM = {"head": (0.12, 0.3, 1.15), "bust": (0.16, 0.8, 1.45)}
+_BELOW_SHOULDERS = 0.55  # in lengths of the arm
+_HAND_WIDTHS = 0.8  # in lengths of the hand: the room for a wave beside the head or shoulder
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,16 @@ class Camera:
             (x - eye_x) * scale + ((eye_x - centre_x) * zoom + self.size[0] / 2),
             (eye_y - y) * scale + ((centre_y - eye_y) * zoom + self.size[1] / 2),
         )
+
+    def half_width(self, z: float) -> float:
+        """From the middle of the frame to its side, at this depth."""
+        nearer = (self.position[2] - z) / (self.position[2] - self.centre[2])
+        return float(self.size[0] / 2 / self.pixels_per_unit * nearer)
+
+    def edges(self) -> Array:
+        """The planes of the frame's four sides. Their products with a point inside are positive."""
+        x, y, _, w = self.matrix((0, 0, *self.size))
+        return np.array([w + x, w - x, w + y, w - y])
 
     def depth(self, z: Array) -> Array:
         """The depths of clip space."""
@@ -81,6 +93,8 @@ def aim(model: Model, standing: Array, view: View, size: Size) -> Camera:
             floor = max(low[1], min(_midriff(model), middle[1] - 0.9 * tall))
             height = min(tall * (1 + above + below), top - floor + 0.02 * tall)
             width = max(wide * 1.15, tall * across)
+            if view == "bust" and (hands := _frame_for_hands(model)):
+                height, width = max(height, top - hands[0]), max(width, hands[1])
             # A narrow frame shows more of the body, not more of the sky.
             grown = max(height, width * size[1] / size[0])
             centre[:2] = middle[0], max(top + 0.2 * (grown - height) - grown / 2, centre[1])
@@ -88,6 +102,26 @@ def aim(model: Model, standing: Array, view: View, size: Size) -> Camera:
     distance = max(_DISTANCE * height, high[2] - centre[2] + height)
     depths = float(0.25 * height), float(distance + centre[2] - low[2] + 2 * height)
     return Camera(size, np.array([centre[0], level, centre[2] + distance]), centre, height, depths)
+
+
+def room(model: Model, camera: Camera) -> float:
+    """How far from the body's midline a gesturing hand is still well inside the frame."""
+    for arm in model.posture.arms.values():
+        if limb := arm.limb:
+            depth = model.tree.positions[limb.upper, 2] + 0.75 * limb.length
+            return 0.95 * camera.half_width(depth)
+    return np.inf
+
+
+def _frame_for_hands(model: Model) -> tuple[float, float] | None:
+    """The lowest height and the least width of a frame that shows a wave and open palms."""
+    for arm in model.posture.arms.values():
+        if limb := arm.limb:
+            shoulder = model.tree.positions[limb.upper, 1]
+            side = max(arm.build.shoulder[0], arm.build.head_side + 0.4 * arm.build.hand)
+            side += _HAND_WIDTHS * arm.build.hand
+            return shoulder - _BELOW_SHOULDERS * limb.length, 2 * side * limb.length
+    return None
 
 
 def _midriff(model: Model) -> float:

@@ -37,12 +37,22 @@ def describe(path: Path, *, names: bool = False) -> str:
         },
         "ARKit shapes": _count(model.face.arkit, BLENDSHAPES),
         "Bones": _count([bone for bone in BONES if bone in model.bones], BONES),
+        "Arms": _arms(model),
         "Mapping file": f"{mapping_path(path)}{'' if mapping_path(path).is_file() else ' (none)'}",
     }
     if names:
         facts["Morph targets"] = ", ".join(model.morph_names)
         facts["Nodes"] = ", ".join(filter(None, model.tree.names))
     return "\n".join(f"{label + ':':16}{_printable(text)}" for label, text in facts.items() if text)
+
+
+def _arms(model: Model) -> str:
+    found = [
+        f"{side}, with {len(arm.limb.digits) or 'no'} jointed fingers"
+        for side, arm in model.posture.arms.items()
+        if arm.limb
+    ]
+    return "; ".join(found) or "MISSING: gestures show in the head and body alone"
 
 
 def _terms(model: Model) -> dict[str, str]:

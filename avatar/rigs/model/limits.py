@@ -29,6 +29,8 @@ LIMITS = {
     "spring joints": 4_000,
     "pairs of spring joint and collider": 200_000,
     "node constraints": 1_000,
+    "bones in a clip": 300,
+    "keyframes": 3_000_000,
 }
 
 

@@ -10,7 +10,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr
 from avatar.base.textfiles import read_toml
 from avatar.errors import AvatarError
 from avatar.pose import VISEMES
-from avatar.rigs.model.body.humanoid import BONES
+from avatar.rigs.model.body.humanoid import BONES, FINGER_BONES
 from avatar.rigs.model.face.names import SHAPES
 from avatar.rigs.model.gltf.schema import Name
 
@@ -37,7 +37,7 @@ class Mapping(BaseModel):
         path = mapping_path(model)
         mapping = read_toml(path, cls) if path.is_file() else cls()
         mapping._path = path
-        mapping.require(mapping.bones, BONES, "a bone that is used")
+        mapping.require(mapping.bones, BONES + FINGER_BONES, "a bone that is used")
         mapping.require(mapping.visemes, VISEMES, "a viseme")
         mapping.require(mapping.shapes, SHAPES, "an ARKit shape")
         return mapping

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from avatar.pose import Body, Head
+from avatar.pose import Head, Pose
 from avatar.rigs.maths import Array, from_euler
-from avatar.rigs.model.body.humanoid import Bones, facing, find_bones
+from avatar.rigs.model.body.humanoid import Bones, facing, find_bones, straighten_hierarchy
 from avatar.rigs.model.body.neck import grow_neck
 from avatar.rigs.model.body.posture import Posture
 from avatar.rigs.model.body.skeleton import Skeleton
@@ -57,7 +57,7 @@ class Model:
     def standing(self) -> Array:
         """Where every vertex is when the model stands at ease."""
         deform = Deformer(self.mesh, np.arange(len(self.mesh.points)))
-        return deform(self.posture.moves(Head(), Body(), {}))[:3].T
+        return deform(self.posture.moves(Pose(), Head(), {}))[:3].T
 
 
 def load_model(path: Path) -> Model:
@@ -68,6 +68,7 @@ def load_model(path: Path) -> Model:
         tree = read_tree(gltf)
         vrm = read_vrm(gltf, tree)
         bones = _bones(gltf, tree, vrm, mapping)
+        straighten_hierarchy(tree, bones)
         upright = from_euler(yaw=180) if vrm.spec_version == LEGACY else np.eye(3)
         upright = upright if vrm.spec_version else facing(tree, bones)
         tree.world[:, :3] = from_euler(yaw=mapping.turn) @ upright @ tree.world[:, :3]
@@ -122,10 +123,7 @@ def _shade_mouth(face: FaceRig, mesh: Mesh, materials: dict[int | None, Material
 
 
 def _bones(gltf: Gltf, tree: Tree, vrm: Vrm, mapping: Mapping) -> Bones:
-    bones = {
-        name: tree.checked(bone.node)
-        for name, bone in vrm.humanoid.human_bones.items()
-        if bone and bone.node is not None
-    } or find_bones(tree, {joint for skin in gltf.skins for joint in skin.joints})
+    joints = {joint for skin in gltf.skins for joint in skin.joints}
+    bones = vrm.humanoid.nodes(tree) or find_bones(tree, joints)
     mapping.require(mapping.bones.values(), tree.names[:-1], "a node of the model")
     return bones | {bone: tree.names.index(name) for bone, name in mapping.bones.items()}

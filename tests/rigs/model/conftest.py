@@ -1,5 +1,6 @@
 import importlib.util
 import sys
+from functools import cache
 from itertools import count
 
 import pytest
@@ -8,6 +9,8 @@ from avatar.errors import AvatarError
 from avatar.pose import Pose
 from avatar.rigs import Framing, load_rig
 from avatar.rigs.gl import GL_THREAD
+from avatar.rigs.model.model import load_model
+from tests.rigs.model.humanoids import Posed
 
 GREY = (90, 90, 90, 255)
 
@@ -26,6 +29,17 @@ def opengl():
 def save(tmp_path):
     numbers = count()
     return lambda builder: builder.save(tmp_path / f"model{next(numbers)}.glb")
+
+
+@pytest.fixture(scope="session")
+def posed(tmp_path_factory):
+    """A function from a `Figure` and the fields of a pose to where its parts are."""
+
+    @cache
+    def model(figure):
+        return load_model(figure.model().save(tmp_path_factory.mktemp("figure") / "figure.glb"))
+
+    return lambda figure, pose=None, **fields: Posed(figure, model(figure), pose or Pose(**fields))
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """Finds the bones of a plain glTF file by their names, and which way it faces."""
 
 import re
+from itertools import pairwise
 
 import numpy as np
 
@@ -26,6 +27,12 @@ _SIDED = {
     "Hand": ("hand", "wrist"),
 }
 BONES = (*_CENTRAL, *(side + name for name in _SIDED for side in ("left", "right")))
+# The first joint of each, for a mapping file. Those of other files are found below the hand.
+FINGER_BONES = tuple(
+    side + digit + "Proximal"
+    for digit in ("Thumb", "Index", "Middle", "Ring", "Little")
+    for side in ("left", "right")
+)
 _PREFIX = re.compile(
     r"^(.*[:|]|mixamorig\d*|j_(bip|adj)_(c_)?|cc_base_|bip_?\d*|def[-_]|armature_)|_armature$", re.I
 )
@@ -58,6 +65,26 @@ def _keys(name: str) -> list[str]:
         re.sub(r"(?<!\d)0+(?=\d)|[^a-z\d]", "", spelling)
         for spelling in (stem, re.sub(r"_\d+$", "", stem))
     ]
+
+
+def straighten_hierarchy(tree: Tree, bones: Bones) -> None:
+    """Biped hangs collarbones on the neck and twist bones beside their limb.
+
+    Rigs made for inverse kinematics may not hang a hand on its arm at all.
+    """
+    for side in ("left", "right"):
+        chain = [side + part for part in ("Shoulder", "UpperArm", "LowerArm", "Hand")]
+        nodes = [bones[bone] for bone in chain if bone in bones]
+        if nodes and bones.get("neck") in tree.above(nodes[0]):
+            tree.attach(nodes[0], tree.parents[bones["neck"]])
+        for parent, node in pairwise(nodes):
+            if parent not in tree.above(node):
+                tree.attach(node, parent)
+        for part, name in ("UpperArm", "up(per)?_?arm"), ("LowerArm", "fore"):
+            if (limb := bones.get(side + part)) is not None and tree.parents[limb] in nodes:
+                for beside in tree.children[tree.parents[limb]]:
+                    if re.search(name + ".*twist", tree.names[beside][:200].lower()):
+                        tree.attach(beside, limb)
 
 
 def facing(tree: Tree, bones: Bones) -> Array:

@@ -17,9 +17,28 @@ from avatar.rigs.model.vrm.schema import Constraint, NodeConstraint
 Rotations = dict[int, Array]
 
 
+class _Plan:
+    """How to compose the rotations of these nodes. Each has a row, and a last row stays still."""
+
+    def __init__(self, tree: Tree, nodes: tuple[int, ...]) -> None:
+        own, still = {node: row for row, node in enumerate(nodes)}, len(nodes)
+        rows = [still] * len(tree.parents)
+        for node in tree.order:
+            rows[node] = own.get(node, rows[tree.parents[node]])
+        self.rows, self.pivots = np.array(rows), tree.positions[list(nodes), :, None]
+        # Each jump doubles the length of the chains that have been composed.
+        self.jumps = []
+        parents = [still if node == tree.root else rows[tree.parents[node]] for node in nodes]
+        ancestors = np.array([*parents, still])
+        while (ancestors != still).any():
+            self.jumps.append(ancestors)
+            ancestors = ancestors[ancestors]
+
+
 class Skeleton:
     def __init__(self, tree: Tree, gltf: Gltf) -> None:
         self.tree = tree
+        self._plans: dict[tuple[int, ...], _Plan] = {}
         self._constraints: dict[int, Constraint] = {}
         for node in tree.order[1:]:
             if found := gltf.nodes[node].extensions.get("VRMC_node_constraint"):
@@ -53,19 +72,17 @@ class Skeleton:
         return len(chain)
 
     def _propagate(self, rotations: Rotations, shifts: Mapping[int, Array]) -> Array:
-        parents, positions = self.tree.parents, self.tree.positions
-        distinct, slots = [np.eye(4)], [0] * len(parents)
-        for node in self.tree.order:
-            slots[node] = slots[parents[node]]
-            if node in rotations:
-                own = np.eye(4)
-                own[:3, :3] = rotations[node]
-                own[:3, 3] = (
-                    positions[node] - rotations[node] @ positions[node] + shifts.get(node, 0)
-                )
-                distinct.append(distinct[slots[node]] @ own)
-                slots[node] = len(distinct) - 1
-        return np.array(distinct)[slots]
+        if (nodes := tuple(rotations)) not in self._plans:
+            self._plans[nodes] = _Plan(self.tree, nodes)
+        plan = self._plans[nodes]
+        moves = np.tile(np.eye(4), (len(nodes) + 1, 1, 1))
+        moves[:-1, :3, :3] = list(rotations.values())
+        moves[:-1, :3, 3:] = plan.pivots - moves[:-1, :3, :3] @ plan.pivots
+        for node, shift in shifts.items():
+            moves[plan.rows[node], :3, 3] += shift
+        for ancestors in plan.jumps:
+            moves = moves.take(ancestors, axis=0) @ moves
+        return moves.take(plan.rows, axis=0)
 
     def _constrained(self, node: int, constraint: Constraint, source: Array, moves: Array) -> Array:
         axes = unit(self.tree.world[node, :3, :3].T)

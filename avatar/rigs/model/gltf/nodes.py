@@ -42,6 +42,21 @@ class Tree:
         self.world = np.concatenate([self.world, matrix[None]])
         return node
 
+    def above(self, node: int) -> list[int]:
+        """The node's ancestors, nearest first."""
+        found = []
+        while node != self.root:
+            found.append(node := self.parents[node])
+        return found
+
+    def attach(self, node: int, parent: int) -> None:
+        """Make a node follow another, and stay where it is. Not so as to form a cycle."""
+        if node != parent and node not in self.above(parent):
+            old = self.parents[node]
+            self.children[old] = [child for child in self.children[old] if child != node]
+            self.children[parent], self.parents[node] = [*self.children[parent], node], parent
+            self.order = self.below(self.root)
+
     def below(self, node: int) -> list[int]:
         """The node and its descendants, parents first."""
         found = [node]

@@ -185,6 +185,27 @@ class Material(Extensible):
     double_sided: bool = False
 
 
+class AnimationTarget(Schema):
+    node: MaybeIndex = None
+    path: str
+
+
+class AnimationChannel(Schema):
+    sampler: Count
+    target: AnimationTarget
+
+
+class AnimationSampler(Schema):
+    input: Count
+    output: Count
+    interpolation: Literal["LINEAR", "STEP", "CUBICSPLINE"] = "LINEAR"
+
+
+class Animation(Extensible):
+    channels: Many[AnimationChannel]
+    samplers: Many[AnimationSampler]
+
+
 class Asset(Extensible):
     version: str
     generator: str = ""
@@ -207,3 +228,4 @@ class Gltf(Extensible):
     textures: Many[Texture] = Field(default_factory=list)
     images: Many[Image] = Field(default_factory=list)
     samplers: Many[Sampler] = Field(default_factory=list)
+    animations: Any = None  # checked only in a clip: a fault here is no reason to refuse a model

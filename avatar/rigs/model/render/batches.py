@@ -1,6 +1,6 @@
 """Which triangles are drawn, and in what order."""
 
-from collections import defaultdict
+from collections.abc import Callable
 from typing import Literal, NamedTuple, cast
 
 import numpy as np
@@ -26,15 +26,13 @@ class Batch(NamedTuple):
     triangles: Array
 
 
-def in_frame(model: Model, camera: Camera, standing: Array) -> Groups:
+def near_frame(camera: Camera, standing: Array) -> Callable[[Array], Array]:
+    """A test of which triangles are in the frame at rest, or could swing into it."""
     x, y = camera.project(*standing.T)
     margin, (width, height) = _MARGIN * camera.size[1], camera.size
     beyond = np.c_[x < -margin, y < -margin, x > width + margin, y > height + margin]
-    found = defaultdict(list)
-    for material, triangles in model.mesh.parts:
-        if len(seen := triangles[~beyond[triangles].all(1).any(1)]):
-            found[material].append(seen)
-    return {material: np.concatenate(lists) for material, lists in found.items()}
+    sides = np.packbits(beyond, axis=1)[:, 0]
+    return lambda triangles: np.bitwise_and.reduce(sides[triangles.T]) == 0
 
 
 def texture_footprints(model: Model, groups: Groups, pixels: Array) -> dict[Picture, Footprint]:

@@ -11,7 +11,7 @@ from avatar.rigs.maths import Array
 from avatar.rigs.model.face.rig import FaceState
 from avatar.rigs.model.render.batches import Batch
 from avatar.rigs.model.render.quality import Quality
-from avatar.rigs.model.render.scene import Scene
+from avatar.rigs.model.render.scene import Geometry, Scene
 from avatar.rigs.model.render.shader import Layer, MaterialShader
 from avatar.rigs.model.render.target import RenderTarget
 
@@ -30,16 +30,16 @@ class Renderer:
         self._context, self._scene, self._frame = context, scene, target
         gl = context.gl
         gl.front_face, gl.blend_func = "cw", (gl.ONE, gl.ONE_MINUS_SRC_ALPHA)
-        self._points = gl.buffer(reserve=24 * len(scene.uvs), dynamic=True)
-        self._attributes = gl.buffer(np.hstack([scene.uvs, scene.colours, scene.outlines]))
-        calls = [call for batch in scene.batches for call in self._calls_of(batch)]
-        self._calls = sorted(calls, key=_pass_order)
+        self._uploaded = {
+            raised: self._upload(geometry) for raised, geometry in scene.geometries.items()
+        }
 
     def render(self, moves: Array, face: FaceState, t: float, quality: Quality) -> Pixels:
         scene, target = self._scene, self._frame
-        camera, border = scene.camera, scene.border
-        points = scene.deform(moves, face.shapes)
-        self._points.write(np.ascontiguousarray(points.T))
+        camera, border, raised = scene.camera, scene.border, scene.raised(moves)
+        geometry, (buffer, calls) = scene.geometries[raised], self._uploaded[raised]
+        points = geometry.deform(moves, face.shapes)
+        buffer.write(np.ascontiguousarray(points.T))
         x, y = camera.project(*points[:3])
         covered = [x.min() - border, y.min() - border, x.max() + border, y.max() + border]
         box = target.begin(tuple(np.nan_to_num(covered).tolist()), quality)
@@ -47,7 +47,7 @@ class Renderer:
         changes: dict[int | None, dict[str, Array]] = defaultdict(dict)
         for (material, factor), change in face.changes.items():
             changes[material][factor] = change
-        for index, shader, triangles in self._calls:
+        for index, shader, triangles in calls:
             if quality.antialiased or not (shader.outline or shader.layer == "FRINGE"):
                 self._prepare(shader)
                 shader.use(shared, changes[index])
@@ -55,7 +55,7 @@ class Renderer:
         self._alpha_to_coverage(False)
         target.write_depth(True)
         self._context.gl.clear_samplers()
-        smooth = scene.edges if quality.antialiased else None
+        smooth = geometry.edges if quality.antialiased else None
         return target.end(smooth.lines(points, x, y, camera) if smooth else None)
 
     def _prepare(self, shader: MaterialShader) -> None:
@@ -72,7 +72,18 @@ class Renderer:
         for switch in (_ALPHA_TO_COVERAGE, _ALPHA_TO_ONE) if self._context.samples else ():
             (gl.enable_direct if enabled else gl.disable_direct)(switch)
 
-    def _calls_of(self, batch: Batch) -> list[_DrawCall]:
+    def _upload(self, geometry: Geometry) -> tuple[Any, list[_DrawCall]]:
+        """The buffer for its points, and the calls that draw it."""
+        gl = self._context.gl
+        points = gl.buffer(reserve=24 * len(geometry.attributes), dynamic=True)
+        layout = [
+            (points, "3f 3f", "position", "normal"),
+            (gl.buffer(geometry.attributes), "4f 4f 2f", "uvs", "colour", "outline"),
+        ]
+        calls = [call for b in geometry.batches for call in self._calls_of(b, geometry, layout)]
+        return points, sorted(calls, key=_pass_order)
+
+    def _calls_of(self, batch: Batch, geometry: Geometry, layout: list[Any]) -> list[_DrawCall]:
         gl, scene = self._context.gl, self._scene
         material = scene.materials[batch.material]
         passes: list[tuple[Layer, bool]] = [(batch.coverage, False)]
@@ -81,11 +92,7 @@ class Renderer:
         if batch.coverage == "MASK" and not self._context.samples:
             passes.append(("FRINGE", False))
         corners = gl.buffer(batch.triangles.astype(np.uint32))
-        layout = [
-            (self._points, "3f 3f", "position", "normal"),
-            (self._attributes, "4f 4f 2f", "uvs", "colour", "outline"),
-        ]
-        coloured, calls = bool(scene.tinted[batch.triangles].any()), []
+        coloured, calls = bool(geometry.tinted[batch.triangles].any()), []
         for layer, outline in passes:
             shader = MaterialShader(
                 self._context, scene.textures, material, layer, outline=outline, coloured=coloured

@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from avatar.rigs.model.gltf.nodes import Tree
 from avatar.rigs.model.gltf.schema import Count, Many, MaybeIndex, Number, Schema, Vec2, Vec3, Vec4
 
 Override = Literal["none", "block", "blend"]
@@ -15,6 +16,13 @@ class HumanBone(Schema):
 
 class Humanoid(Schema):
     human_bones: dict[str, HumanBone | None] = Field(default_factory=dict)
+
+    def nodes(self, tree: Tree) -> dict[str, int]:
+        return {
+            name: tree.checked(bone.node)
+            for name, bone in self.human_bones.items()
+            if bone and bone.node is not None
+        }
 
 
 class MorphBind(Schema):
