@@ -37,14 +37,19 @@ def new(folder: Path, character: str) -> None:
             f"Stored {character} in {folder}.\nCorrect its fit in {PORTRAIT_MANIFEST}.", nl=False
         )
     else:
-        from avatar.rigs.vector.files import KEYS, checked_files, find_folder
+        from avatar.rigs.vector.bitmaps import linked_files
+        from avatar.rigs.vector.document import read_document
+        from avatar.rigs.vector.files import KEYS, REST, checked_files, find_folder
 
         source = find_folder(character)
-        files = checked_files(source)
+        files = [file.relative_to(source) for file in checked_files(source)]
+        pictures = linked_files(read_document(source / REST))
+        files += [file.relative_to(source.resolve()) for file in pictures]
         with _filling(folder) as scratch:
             (scratch / KEYS).mkdir()
             for file in files:
-                shutil.copyfile(file, scratch / file.relative_to(source))
+                (scratch / file).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(source / file, scratch / file)
         click.echo(
             f"Copied {character} to {folder}.\n"
             "Change its colours in character.toml, or open rest.svg in Inkscape.",

@@ -60,11 +60,11 @@ def is_opaque(background: "Colour | Picture") -> bool:
 
 @lru_cache(maxsize=4)
 def background_pixels(background: "Colour | Picture", size: "Size") -> "Pixels":
-    """What a frame starts from, read-only. A picture is cropped about its centre to cover it."""
+    """What a frame starts from, shared. A picture is cropped about its centre to cover it."""
+    if not isinstance(background, Picture):
+        return np.tile(np.array(background, np.uint8), (size[1], size[0], 1))
     from PIL import Image
 
-    if not isinstance(background, Picture):
-        return np.asarray(Image.new("RGBA", size, background))
     image = background.image
     scale = min(image.width / size[0], image.height / size[1])
     left, top = (max(0, image.size[axis] - size[axis] * scale) / 2 for axis in (0, 1))

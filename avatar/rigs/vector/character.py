@@ -2,19 +2,22 @@
 
 import logging
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from avatar.base.textfiles import read_toml
 from avatar.errors import AvatarError
-from avatar.rigs.vector.drawing import Shape, read_drawing
+from avatar.rigs.vector.artwork import Animated, read_drawing
+from avatar.rigs.vector.drawing import Shape
 from avatar.rigs.vector.files import MANIFEST, REST, checked_files, find_folder, key_files
-from avatar.rigs.vector.keys import Keys
+from avatar.rigs.vector.keys import Keys, moved_shapes
 from avatar.rigs.vector.manifest import Manifest, Part
 from avatar.rigs.vector.paints import Rgb, colour_changes
 from avatar.rigs.vector.skeleton import Skeleton
 
 _log = logging.getLogger(__name__)
+
+_MAX_NOTICES = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,21 +29,35 @@ class Character:
     floor: float  # the height at which the drawing ends
     keys: Keys
     skeleton: Skeleton
+    pictures: list[Path]  # the files that it links to
+    pictures_stamp: object
 
 
 def load_character(character: str | Path) -> Character:
     """The same object for every rig in the process, until one of its files changes."""
     folder = find_folder(character)
-    stats = ((file.absolute(), file.stat()) for file in checked_files(folder))
-    return _load(folder, tuple((file, stat.st_mtime_ns, stat.st_size) for file, stat in stats))
+    stamp = _stamp(checked_files(folder))
+    loaded = _load(folder, stamp)
+    if _stamp(loaded.pictures) != loaded.pictures_stamp:
+        _load.cache_clear()
+    return _load(folder, stamp)
+
+
+def _stamp(files: list[Path]) -> object:
+    stats = ((file.absolute(), file.stat()) for file in files if file.exists())
+    return tuple((file, stat.st_mtime_ns, stat.st_size) for file, stat in stats)
 
 
 @lru_cache(maxsize=8)
 def _load(folder: Path, _stamps: object) -> Character:
     manifest = read_toml(folder / MANIFEST, Manifest)
-    rest = read_drawing(folder / REST)
-    for item in rest.left_out[:5]:
+    changes = colour_changes(manifest)
+    moved = cache(lambda: moved_shapes(folder / REST, key_files(folder)))
+    rest = read_drawing(folder / REST, Animated(moved, set(manifest.parts)), changes)
+    for item in rest.left_out[:_MAX_NOTICES]:
         _log.warning("%s: not drawn: %s.", folder / REST, item)
+    if more := rest.left_out[_MAX_NOTICES:]:
+        _log.warning("%s: %d more things are not drawn.", folder / REST, len(more))
     _check_names(folder, manifest, rest.shapes)
     keys = Keys(rest, key_files(folder), manifest.head)
     if keys.unknown_paths:
@@ -54,7 +71,6 @@ def _load(folder: Path, _stamps: object) -> Character:
     if not keys.controls & {"aa", "jawOpen"}:
         _log.warning("%s has no keys/aa.svg or keys/jawOpen.svg: its mouth will not open.", folder)
     parts = [_part(shape, manifest) for shape in rest.shapes]
-    changes = colour_changes(manifest)
     return Character(
         folder,
         manifest,
@@ -63,6 +79,8 @@ def _load(folder: Path, _stamps: object) -> Character:
         rest.page[1] + rest.page[3],
         keys,
         Skeleton(manifest, keys.rest, parts, keys.spans),
+        rest.pictures,
+        _stamp(rest.pictures),
     )
 
 

@@ -1,46 +1,43 @@
-"""Reads one SVG file into a flat list of shapes. SVG's quirks go no further than this.
+"""Walks an SVG tree into a flat list of outlines, which is all that a key needs.
 
 The tree is walked here, and not by svgelements, so that limits hold before any work is done and
-nothing that a file links to is ever opened.
+nothing that a file links to is opened.
 """
 
-import math
-import re
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 import numpy as np
 import svgelements as svg
 
-from avatar.base.textfiles import read_text
 from avatar.errors import AvatarError
-from avatar.rigs.vector import paints
-from avatar.rigs.vector.files import MAX_COORDINATE, MAX_FILE_MB
+from avatar.rigs.vector.document import (
+    MAX_ELEMENTS,
+    MAX_NESTING,
+    Document,
+    link,
+    read_document,
+    tag_of,
+)
+from avatar.rigs.vector.files import MAX_COORDINATE
 from avatar.rigs.vector.outline import SHAPES, Outline, trace
-from avatar.rigs.vector.paints import Paint
+from avatar.rigs.vector.paints import Paint, fraction
+from avatar.rigs.vector.styles import properties
 
-MAX_NESTING = 32
-MAX_ELEMENTS = 10_000
 MAX_SHAPES = 1000
 MAX_PATH_CHARACTERS = 100_000
 MAX_POINTS = 50_000
-MAX_DIGITS = 60  # svgelements takes minutes over a number of many thousands
 
 _INHERITED = {
     "fill": "black", "fill-opacity": "1", "fill-rule": "nonzero", "visibility": "visible",
-    "stroke": "none", "stroke-opacity": "1", "stroke-width": "1",
-    "stroke-linecap": "butt", "stroke-linejoin": "miter",
+    "stroke": "none", "stroke-opacity": "1", "stroke-width": "1", "color": "black",
+    "stroke-linecap": "butt", "stroke-linejoin": "miter", "stroke-miterlimit": "4",
+    "stroke-dasharray": "none", "stroke-dashoffset": "0", "paint-order": "normal",
+    "marker": "none", "marker-start": "none", "marker-mid": "none", "marker-end": "none",
 }  # fmt: skip
-_NOT_DRAWN = {
-    "text": "text; convert it with Path > Object to Path",
-    "use": "a clone; convert it with Edit > Clone > Unlink Clone",
-    "image": "a picture; trace it or delete it",
-    "filter": "a blur or filter; use a gradient for soft edges",
-    "mask": "a mask; use a clip",
-    "style": "a style sheet; export with presentation attributes or inline styles",
-}
+_WALKED = ("svg", "g", "a", "switch", "use", *SHAPES)
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +46,8 @@ class Stroke:
     width: float
     cap: str
     join: str
+    miter_limit: float
+    under_fill: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,131 +60,91 @@ class Shape:
     fill: Paint | None = None
     stroke: Stroke | None = None
     even_odd: bool = False
+    blend: str = "normal"
 
 
 @dataclass(frozen=True, slots=True)
 class Drawing:
-    shapes: list[Shape]
+    shapes: list[Shape]  # bottom first
     page: tuple[float, ...]  # left, top, width, height
-    left_out: list[str]  # what the file holds that is not drawn, and the remedy
+    left_out: list[str] = field(default_factory=list)  # what is not drawn, and the remedy
+    merged: set[str] = field(default_factory=set)  # shapes that became part of a bitmap
+    pictures: list[Path] = field(default_factory=list)  # the files that it links to
 
 
 @dataclass(frozen=True, slots=True)
-class _Context:
+class Context:
+    """What an element has from those around it."""
+
     style: dict[str, str]
     matrix: svg.Matrix
     opacity: float = 1.0
     groups: tuple[str, ...] = ()
     clips: tuple[str, ...] = ()
+    blend: str = "normal"
+    clone: str = ""  # the start of the names within a <use>
 
 
-def read_drawing(file: Path, *, painted: bool = True) -> Drawing:
-    """The file's visible shapes, bottom first. A key needs no paint and no clips."""
-    text = read_text(file, MAX_FILE_MB)
-    if "<!ENTITY" in text:
-        raise AvatarError(f"{file} declares XML entities. Save it again as plain SVG.")
-    if any(len(digits) > MAX_DIGITS for digits in re.findall(r"\d{20,}", text)):
-        raise AvatarError(f"{file} has a number of over {MAX_DIGITS} digits. Save it again.")
-    try:
-        root = ElementTree.fromstring(text)
-        page = tuple(map(float, root.get("viewBox", "").replace(",", " ").split()))
-    except (ElementTree.ParseError, ValueError) as error:
-        raise AvatarError(f"{file} is not valid SVG: {error}.") from error
-    if len(page) != 4 or not all(abs(number) <= MAX_COORDINATE for number in page):
-        raise AvatarError(f'{file} needs a page size, such as viewBox="0 0 1000 1500".')
-    if sum(1 for _ in root.iter()) > MAX_ELEMENTS:
-        raise AvatarError(f"{file} has over {MAX_ELEMENTS:,} elements. Delete what is unused.")
-    reader = _Reader(file, root, painted)
-    with np.errstate(all="ignore"):  # wild numbers are refused, and need no warning on the way
-        reader.visit(root, _Context(_INHERITED, svg.Matrix()))
-    return Drawing(list(reader.shapes.values()), page, reader.left_out)
+def read_outlines(file: Path) -> Drawing:
+    document = read_document(file)
+    return Drawing(Walker(document).walk(), document.page)
 
 
-class _Reader:
-    def __init__(self, file: Path, root: Element, painted: bool) -> None:
-        self._file = file
-        self._painted = painted
-        self._elements = {each.attrib["id"]: each for each in root.iter() if "id" in each.attrib}
-        self._points = 0
+class Walker:
+    def __init__(self, document: Document, traced: int = 0) -> None:
+        self.document = document
         self.shapes: dict[str, Shape] = {}
-        self.left_out = [_NOT_DRAWN["style"]] if root.find(".//{*}style") is not None else []
+        self.traced = traced  # shapes with no id are matched to keys by this count
+        self._points = self._visits = 0
 
-    def visit(self, element: Element, outer: _Context) -> None:
-        tag = _tag(element)
-        own = paints.properties(element)
-        name = own.get("id", f"unnamed {tag} {len(self.shapes) + 1}")
-        if own.get("display") == "none":
+    def walk(self) -> list[Shape]:
+        with np.errstate(all="ignore"):  # wild numbers are refused, and need no warning on the way
+            self.visit(self.document.root, Context(_INHERITED, svg.Matrix()))
+        return list(self.shapes.values())
+
+    def visit(self, element: Element, outer: Context) -> None:
+        tag, own, file = tag_of(element), properties(element), self.document.file
+        if tag not in _WALKED or own.get("display") == "none":
             return
-        found = [tag, *(effect for effect in ("filter", "mask") if "url" in own.get(effect, ""))]
-        self.left_out += [f"{name}, {_NOT_DRAWN[each]}" for each in found if each in _NOT_DRAWN]
-        if tag not in ("svg", "g", "a", *SHAPES):
+        if tag == "image" and link(element).endswith("rest.svg"):  # a key's guide
             return
-        if len(outer.groups) > MAX_NESTING:
-            raise AvatarError(f"{self._file} nests groups over {MAX_NESTING} deep. Ungroup some.")
+        self._visits += 1
+        if len(outer.groups) > MAX_NESTING or self._visits > MAX_ELEMENTS:
+            raise AvatarError(
+                f"{file} nests groups or clones over {MAX_NESTING} deep, or clones over "
+                f"{MAX_ELEMENTS:,} elements. Ungroup or unlink some."
+            )
+        name = outer.clone + own.get("id", f"unnamed {tag} {self.traced + 1}")
         try:
-            context = self._enter(name, own, outer)
-            if tag in SHAPES and context.style["visibility"] == "visible":
-                self._add(self._shape(name, trace(tag, element.attrib, context.matrix), context))
+            self.draw(element, own, outer, _enter(tag, name, own, outer))
         # svgelements has no error type of its own.
         except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError) as error:
             reason = str(error) if isinstance(error, ValueError) else ""
             raise AvatarError(
-                f"{self._file}: cannot read {name}: {reason or 'its data is damaged'}."
+                f"{file}: cannot read {name}: {reason or 'its data is damaged'}."
             ) from error
-        for child in element:
-            self.visit(child, context)
 
-    def _enter(self, name: str, own: dict[str, str], outer: _Context) -> _Context:
-        if len(own.get("d", own.get("points", ""))) > MAX_PATH_CHARACTERS:
-            raise ValueError(f"it is over {MAX_PATH_CHARACTERS:,} characters long; simplify it")
-        style = outer.style | {k: v for k, v in own.items() if k in _INHERITED and v != "inherit"}
-        matrix = svg.Matrix(own["transform"]) * outer.matrix if "transform" in own else outer.matrix
-        opacity = outer.opacity * max(0.0, min(1.0, paints.fraction(own.get("opacity", "1"))))
-        groups, clips = (*outer.groups, name), outer.clips
-        if self._painted and own.get("clip-path", "none") != "none":
-            clips += (
-                self._clip(paints.referenced(own["clip-path"], self._elements), matrix, groups),
-            )
-        return _Context(style, matrix, opacity, groups, clips)
+    def draw(self, element: Element, own: dict[str, str], outer: Context, inner: Context) -> None:
+        if (tag := tag_of(element)) in SHAPES and inner.style["visibility"] == "visible":
+            outline = trace(tag, element.attrib, inner.matrix)
+            if outline.verbs:
+                self.traced += 1
+                self.add(self.shape(element, outline, inner))
+        for child in self.children(element):
+            self.visit(child, inner)
 
-    def _clip(self, clip: Element, matrix: svg.Matrix, groups: tuple[str, ...]) -> str:
-        """The name of the shape that clips: a drawn one by its clone, or an unpainted new one."""
-        if len(clip) != 1 or _tag(clip[0]) not in ("use", *SHAPES):
-            raise ValueError("its clip must be one path, or a clone of one")
-        child = clip[0]
-        if _tag(child) == "use":
-            return paints.link(child)
-        name = f"the clip of {groups[-1]}"
-        outline = trace(_tag(child), child.attrib, svg.Matrix(child.get("transform", "")) * matrix)
-        self._add(Shape(name, outline, groups=groups))
-        return name
+    def children(self, element: Element) -> Iterable[Element]:
+        match tag_of(element):
+            case "use":
+                return [e for e in [self.document.elements.get(link(element))] if e is not None]
+            case "switch":  # Illustrator puts its private data first
+                return [child for child in element if "requiredExtensions" not in child.attrib][:1]
+        return element
 
-    def _shape(self, name: str, outline: Outline, context: _Context) -> Shape:
-        if not self._painted or not outline.verbs:
-            return Shape(name, outline, context.opacity)
-        style, stroke = context.style, None
-        if paint := self._paint("stroke", outline, context):
-            scale = math.sqrt(abs(context.matrix.determinant))
-            width = float(svg.Length(style["stroke-width"]).value(ppi=96)) * scale
-            if width > 0:
-                stroke = Stroke(paint, width, style["stroke-linecap"], style["stroke-linejoin"])
-        return Shape(
-            name, outline, context.opacity, context.groups, context.clips,
-            self._paint("fill", outline, context), stroke, style["fill-rule"] == "evenodd",
-        )  # fmt: skip
+    def shape(self, element: Element, outline: Outline, context: Context) -> Shape:
+        return Shape(context.groups[-1], outline, context.opacity, context.groups)
 
-    def _paint(self, role: str, outline: Outline, context: _Context) -> Paint | None:
-        value, alpha = context.style[role], paints.fraction(context.style[f"{role}-opacity"])
-        if value == "none":
-            return None
-        if value.startswith("url("):
-            source = paints.referenced(value, self._elements)
-            return paints.gradient(source, self._elements, alpha, context.matrix, outline.points)
-        return Paint((paints.flat(value, alpha),))
-
-    def _add(self, shape: Shape) -> None:
-        if not shape.outline.verbs:
-            return
+    def add(self, shape: Shape) -> None:
         if shape.name in self.shapes:
             raise ValueError("two paths have this id")
         if not np.all(np.abs(shape.outline.points) <= MAX_COORDINATE):
@@ -194,10 +153,28 @@ class _Reader:
         self._points += len(shape.outline.points)
         if len(self.shapes) > MAX_SHAPES or self._points > MAX_POINTS:
             raise AvatarError(
-                f"{self._file} has over {MAX_SHAPES:,} paths or {MAX_POINTS:,} points. "
+                f"{self.document.file} has over {MAX_SHAPES:,} paths or {MAX_POINTS:,} points. "
                 "Simplify it with Path > Simplify."
             )
 
 
-def _tag(element: Element) -> str:
-    return element.tag.rpartition("}")[2]
+def placement(tag: str, own: dict[str, str]) -> svg.Matrix:
+    """An element's own transform, which for a clone includes its position."""
+    matrix = svg.Matrix(own.get("transform", ""))
+    if tag == "use":
+        matrix.pre_translate(*(svg.Length(own.get(axis, 0)).value(ppi=96) for axis in "xy"))
+    return matrix
+
+
+def _enter(tag: str, name: str, own: dict[str, str], outer: Context) -> Context:
+    if len(own.get("d", own.get("points", ""))) > MAX_PATH_CHARACTERS:
+        raise ValueError(f"it is over {MAX_PATH_CHARACTERS:,} characters long; simplify it")
+    placed = "transform" in own or tag == "use"
+    return replace(
+        outer,
+        style=outer.style | {k: v for k, v in own.items() if k in _INHERITED and v != "inherit"},
+        matrix=placement(tag, own) * outer.matrix if placed else outer.matrix,
+        opacity=outer.opacity * max(0.0, min(1.0, fraction(own.get("opacity", "1")))),
+        groups=(*outer.groups, name),
+        clone=f"{name}/" if tag == "use" else outer.clone,
+    )

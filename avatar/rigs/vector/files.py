@@ -10,7 +10,8 @@ REST = "rest.svg"
 KEYS = "keys"
 
 MAX_FILE_MB = 2
-MAX_FOLDER_MB = 10
+MAX_WITH_PICTURES_MB = 30
+MAX_KEYS_MB = 10
 MAX_KEYS = 200
 MAX_COORDINATE = 100_000
 
@@ -45,7 +46,7 @@ def key_files(folder: Path) -> list[Path]:
 
 
 def checked_files(folder: Path) -> list[Path]:
-    """Every file that makes the character. None leads out of the folder."""
+    """The manifest, the rest drawing and the keys. None leads out of the folder."""
     keys = key_files(folder)
     if len(keys) > MAX_KEYS:
         raise AvatarError(f"{folder / KEYS} has {len(keys)} keys; the limit is {MAX_KEYS}.")
@@ -57,8 +58,6 @@ def checked_files(folder: Path) -> list[Path]:
         # An installer may link the built-in files from its cache.
         if not file.resolve().is_relative_to(inside) and folder.parent != asset("characters"):
             raise AvatarError(f"{file} links outside {folder}. Put a copy in its place.")
-    if sum(file.stat().st_size for file in files) > MAX_FOLDER_MB * 10**6:
-        raise AvatarError(
-            f"{folder} is over {MAX_FOLDER_MB} MB. Keep only moved paths in its keys."
-        )
+    if sum(file.stat().st_size for file in keys) > MAX_KEYS_MB * 10**6:
+        raise AvatarError(f"{folder / KEYS} is over {MAX_KEYS_MB} MB. Keep only moved paths in it.")
     return files

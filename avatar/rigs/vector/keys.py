@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from avatar.errors import AvatarError
 from avatar.pose import BLENDSHAPES, VISEMES, Pose
 from avatar.rigs.maths import smoothstep
-from avatar.rigs.vector.drawing import Drawing, read_drawing
+from avatar.rigs.vector.drawing import Drawing, read_outlines
 from avatar.rigs.vector.files import REST
 from avatar.rigs.vector.manifest import Head
 from avatar.rigs.vector.outline import Points
@@ -131,7 +131,7 @@ class Keys:
         self._targets.append(target)
 
     def _difference(self, file: Path) -> tuple[Points, Weights, NDArray[np.bool_]]:
-        key = read_drawing(file, painted=False)
+        key = read_outlines(file)
         if not np.allclose(key.page, self._drawing.page, atol=0.5):
             raise AvatarError(f"{file} has another page size (viewBox) than {REST}. Use the same.")
         shift, fade = np.zeros_like(self.rest), np.zeros_like(self._opacity)
@@ -139,7 +139,8 @@ class Keys:
         indices = {shape.name: index for index, shape in enumerate(self._drawing.shapes)}
         for shape in key.shapes:
             if (index := indices.get(shape.name)) is None:
-                self.unknown_paths.setdefault(shape.name, file)
+                if shape.name not in self._drawing.merged:
+                    self.unknown_paths.setdefault(shape.name, file)
                 continue
             rest = self._drawing.shapes[index]
             if shape.outline.verbs != rest.outline.verbs:
@@ -152,6 +153,18 @@ class Keys:
             fade[index] = shape.opacity - rest.opacity
             drawn[index] = True
         return shift, fade, drawn
+
+
+def moved_shapes(rest: Path, files: list[Path]) -> set[str]:
+    """Those that some key moves or fades. A key may hold a copy of the whole drawing."""
+    shapes = {shape.name: shape for shape in read_outlines(rest).shapes}
+    return {
+        shape.name
+        for file in files
+        for shape in read_outlines(file).shapes
+        if (still := shapes.get(shape.name))
+        and (shape.opacity != still.opacity or not shape.outline.matches(still.outline))
+    }
 
 
 def _apply(targets: list[_Target], weights: dict[str, float], shift: Points, fade: Weights) -> None:

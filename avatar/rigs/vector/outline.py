@@ -14,6 +14,7 @@ Points = NDArray[np.complex64]  # x + iy, with y pointing down
 SHAPES = {
     "path": svg.Path, "rect": svg.Rect, "circle": svg.Circle, "ellipse": svg.Ellipse,
     "line": svg.SimpleLine, "polyline": svg.Polyline, "polygon": svg.Polygon,
+    "image": svg.Rect,
 }  # fmt: skip
 
 # Editors round relative coordinates, so a closed path may end this far from its start.
@@ -24,6 +25,10 @@ _SAME_POINT = 0.02
 class Outline:
     verbs: str  # M takes one point, C three and Z none
     points: Points
+
+    def matches(self, other: "Outline") -> bool:
+        same_curves = self.verbs == other.verbs
+        return same_curves and bool(np.all(np.abs(self.points - other.points) <= _SAME_POINT))
 
     @property
     def nodes(self) -> int:

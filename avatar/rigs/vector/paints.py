@@ -1,14 +1,21 @@
 """What a shape is painted with, and the manifest's changes of colour."""
 
+import re
 from colorsys import hls_to_rgb, rgb_to_hls
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 from xml.etree.ElementTree import Element
 
 import numpy as np
 import svgelements as svg
 
+from avatar.rigs.vector.document import link
 from avatar.rigs.vector.manifest import Manifest
 from avatar.rigs.vector.outline import Points, transformed
+from avatar.rigs.vector.styles import properties
+
+if TYPE_CHECKING:
+    from PIL import Image
 
 Rgb = tuple[int, int, int]
 
@@ -22,17 +29,24 @@ class Stop:
     alpha: float
 
 
+@dataclass(frozen=True, eq=False)
+class Bitmap:
+    image: "Image.Image"
+
+
 @dataclass(frozen=True, slots=True)
 class Paint:
-    """A flat colour (one stop) or a gradient.
+    """A flat colour (one stop), a gradient or a bitmap.
 
     A gradient runs from 0 to 1 along x, or out from the origin, in the space that `axes` places
-    in the drawing: its origin, then the ends of its x and y axes.
+    in the drawing: its origin, then the ends of its x and y axes. A bitmap fills the unit
+    square of that space.
     """
 
     stops: tuple[Stop, ...]
     radial: bool = False
     axes: Points | None = None
+    bitmap: Bitmap | None = None
 
     def recoloured(self, changes: dict[Rgb, Rgb]) -> "Paint":
         stops = tuple(replace(stop, rgb=changes.get(stop.rgb, stop.rgb)) for stop in self.stops)
@@ -48,27 +62,17 @@ def fraction(text: str) -> float:
     return float(text[:-1]) / 100 if text.endswith("%") else float(text)
 
 
-def properties(element: Element) -> dict[str, str]:
-    """An element's attributes, overridden by its style attribute."""
-    pairs = (item.partition(":") for item in element.get("style", "").split(";"))
-    return element.attrib | {name.strip(): value.strip() for name, _, value in pairs if value}
-
-
-def link(element: Element) -> str:
-    target = element.get("href") or element.get("{http://www.w3.org/1999/xlink}href", "")
-    return target.removeprefix("#")
-
-
-def referenced(value: str, elements: dict[str, Element]) -> Element:
-    """The element that `url(#id)` names."""
-    name = value.partition("(")[2].partition(")")[0].strip("'\" ").removeprefix("#")
-    if name not in elements:
-        raise ValueError(f"{value} is not in this file")
-    return elements[name]
-
-
 def flat(colour: str, alpha: float, offset: float = 0) -> Stop:
-    return Stop(offset, rgb(colour), alpha * svg.Color(colour).opacity)
+    colour = colour.partition(" icc-color")[0]
+    if re.fullmatch("#[0-9a-fA-F]{6}", colour):
+        return Stop(offset, rgb(colour), alpha)
+    from tinycss2.color4 import Color, parse_color
+
+    parsed = parse_color(colour)
+    if not isinstance(parsed, Color) or parsed.space not in ("srgb", "hsl", "hwb"):
+        raise ValueError(f"{colour[:40]!r} is not an sRGB colour")
+    red, green, blue = (round(255 * min(1, max(0, c or 0))) for c in parsed.to("srgb").coordinates)
+    return Stop(offset, (red, green, blue), alpha * parsed.alpha)
 
 
 def gradient(
@@ -76,11 +80,8 @@ def gradient(
 ) -> Paint:
     """The gradient as it lies on `shape`, whose own transform is `matrix`."""
     if not element.tag.endswith("Gradient"):
-        raise ValueError("patterns are not drawn; use a flat colour or a gradient")
-    chain = [element]
-    while link(chain[-1]) in elements and len(chain) < _MAX_GRADIENT_LINKS:
-        chain.append(elements[link(chain[-1])])
-    values = {name: value for each in reversed(chain) for name, value in each.attrib.items()}
+        raise ValueError("its paint is not a colour, a gradient or a pattern")
+    chain, values = _inherited(element, elements)
     stops = tuple(
         flat(
             stop.get("stop-color", "black"),
@@ -107,6 +108,28 @@ def gradient(
         box = svg.Matrix(np.ptp(own.real), 0, 0, np.ptp(own.imag), own.real.min(), own.imag.min())
         axes = transformed(axes, box)
     return Paint(stops, radial, transformed(axes, matrix))
+
+
+def is_plain_gradient(element: Element, elements: dict[str, Element]) -> bool:
+    """False for a pattern, and for a gradient with a focus or repeats."""
+    _, values = _inherited(element, elements)
+    centres = ((values.get(f"c{axis}", "0.5"), values.get(f"f{axis}")) for axis in "xy")
+    near = 0.02 * fraction(values.get("r", "0.5"))
+    return (
+        element.tag.endswith("Gradient")
+        and values.get("spreadMethod", "pad") == "pad"
+        and all(abs(fraction(focus or c) - fraction(c)) <= near for c, focus in centres)
+    )
+
+
+def _inherited(
+    element: Element, elements: dict[str, Element]
+) -> tuple[list[Element], dict[str, str]]:
+    """The gradients that it links to, from itself on, and the attributes that result."""
+    chain = [element]
+    while link(chain[-1]) in elements and len(chain) < _MAX_GRADIENT_LINKS:
+        chain.append(elements[link(chain[-1])])
+    return chain, {name: value for each in reversed(chain) for name, value in each.attrib.items()}
 
 
 def colour_changes(manifest: Manifest) -> dict[Rgb, Rgb]:

@@ -141,7 +141,6 @@ def test_a_fault_in_a_whole_key_is_named(tmp_path, text, message):
     ("change", "notice"),
     [
         ({"rest": MOUTH + '<text id="name">Hi</text>'}, "name, text; convert it"),
-        ({"rest": MOUTH + '<image id="photo" href="photo.png"/>'}, "photo, a picture"),
         ({"keys": {"aa": OPEN + OPEN.replace("mouth", "chin")}}, "chin (in aa.svg)"),
         ({"keys": {}}, "mouth will not open"),
         ({"manifest": MANIFEST + "[parts.hat]\ndepth = 1"}, "named hat"),
