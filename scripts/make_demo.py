@@ -33,7 +33,7 @@ class Line(NamedTuple):
 
 
 SCRIPT = [
-    Line(0.7, "output", "Welcome back!", 0, "happy low none"),
+    Line(0.7, "output", "Welcome back!", 0, "happy low wave"),
     Line(0.25, "output", "How did the interview go?", 1, "curious medium tilt"),
     Line(0.6, "input", "I got the job!", 3, "happy medium nod"),
     Line(1.3, "output", "That's wonderful!", 1, "happy high lean"),
@@ -43,7 +43,7 @@ SCRIPT = [
     Line(1.4, "output", "I remember.", 1, "sad medium none"),
     Line(0.3, "output", "Are you worried about the move?", 2, "concerned medium none"),
     Line(0.6, "input", "A little. The office is on the moon.", 7, "surprised high recoil"),
-    Line(1.5, "output", "Hmm, let me think.", 0, "thinking medium none"),
+    Line(1.5, "output", "Hmm, let me think.", 0, "thinking medium hand_to_chin"),
     Line(0.8, "output", "A great view, but no atmosphere.", 4, "amused high chuckle"),
 ]
 

@@ -12,7 +12,7 @@ from avatar.errors import AvatarError
 from avatar.outputs.atomic import replacing, writing
 from avatar.pose import VISEMES, Pose
 from avatar.rigs import Rig
-from avatar.vocabulary import NO_GESTURE, Vocabulary
+from avatar.vocabulary import NO_GESTURE, Gesture, Vocabulary
 
 Cell = tuple[str, Pose]
 
@@ -48,7 +48,7 @@ def sections(vocabulary: Vocabulary) -> dict[str, list[Cell]]:
             (f"{name}, {phase * gesture.duration_s:.2f} s", pose)
             for name, gesture in vocabulary.gestures.items()
             if name != NO_GESTURE
-            for phase in _phases(max(map(len, gesture.keys.values()), default=0))
+            for phase in _phases(gesture)
             for pose in [still(vocabulary, gesture=name, phase=phase)]
         ],
         "Head and eyes": [
@@ -67,9 +67,10 @@ def write_sheet(rig: Rig, vocabulary: Vocabulary, path: Path) -> None:
             sheet.save(scratch, _FORMATS[path.suffix.lower()], quality=90, compress_level=3)
 
 
-def _phases(keys: int) -> list[float]:
+def _phases(gesture: Gesture) -> list[float]:
     """A gesture's first keys, which are its extremes."""
-    spans = max(keys - 1, _GESTURE_STEPS + 1)
+    tables = [gesture.keys, *filter(None, gesture.arms)]
+    spans = max([_GESTURE_STEPS + 1, *(len(keys) - 1 for t in tables for keys in t.values())])
     return [step / spans for step in range(1, _GESTURE_STEPS + 1)]
 
 

@@ -23,7 +23,7 @@ SHAPES = (
     Shape(Arm(0.44, -0.27, 0.46, 26, 56, 12, spread=0.3, **_OPEN), 0.1),  # presenting
 )
 
-# A stroke of size 1. The hand falls, and tips forward at the wrist.
+# A stroke of size 1. The hand falls, tips forward at the wrist, and opens.
 _RISE, _FALL, _REACH = 0.05, 0.04, 0.04  # arm lengths
 _TIP_DEGREES = 13.0
 
@@ -47,5 +47,6 @@ def in_stroke(arm: Arm, depth: float) -> Arm:
         up=arm.up - depth * (_FALL if depth > 0 else _RISE),
         forward=arm.forward + _REACH * depth,
         pitch=arm.pitch - _TIP_DEGREES * depth,
+        twist=arm.twist + (_TIP_DEGREES if outward > 0 else 0) * depth,
         spread=min(1.0, max(0.0, arm.spread + 0.12 * depth)),
     )

@@ -6,7 +6,8 @@ from avatar.engine.motion.curves import Channels, Spring, add
 from avatar.engine.motion.turns import TurnTaking
 from avatar.engine.speech.track import Preview
 
-_PARTED = {"aa": 0.06, "nn": 0.1}  # the visemes that take the place of this much silence
+_PARTED = {"aa": 0.04, "nn": 0.12}  # the visemes that take the place of this much silence
+_JAW = 0.09  # on top of them; the mixer hands it over to speech
 _PART_S, _CLOSE_S, _SEAL_S = 0.2, 0.5, 0.05
 _LINGER_S = 0.08
 _REPLY_S = (0.55, 1.3)  # after the user's turn, when the lips are ready to answer
@@ -36,6 +37,7 @@ class Breath:
         self._lips.aim(0.0, now, _SEAL_S)
 
     def add_to(self, channels: Channels, now: float) -> None:
+        add(channels, {"jawOpen": _JAW}, self._lips.at(now))
         inhaled = self._chest.at(now)
         add(
             channels,

@@ -57,6 +57,7 @@ def describe(character: str | Path) -> str:
         "Format": f"2D drawing, version {manifest.version}",
         "Folder": str(loaded.folder),
         "Drawing": f"{len(loaded.shapes)} paths, {len(loaded.skeleton.swinging)} swinging parts",
+        "Arms": "yes" if manifest.arms else "",
         "Colours": ", ".join(manifest.palette),
         "Visemes": ", ".join(name for name in VISEMES if name in controls),
         "Controls": ", ".join(sorted(controls.difference(VISEMES))),

@@ -19,6 +19,7 @@ _REST = Arm()
 _ELBOW_FOLLOWS = 0.3  # of the wrist's movement to the side
 _ELBOW_OUT, _ELBOW_AGAINST, _ELBOW_TUCK = 0.025, 0.09, 0.03  # arm lengths
 _NEARER = 0.25  # a hand grows by this much for each arm length that it comes forward
+_ROOMY = 0.73  # arm lengths: half the width of a frame that has room for any gesture
 _MARGIN = 0.14  # hands, from a joint to the edge of the frame
 _EASING = 0.25  # hands, over which the edge of the frame slows a wrist
 
@@ -67,6 +68,13 @@ class ArmPoser:
         return limbs
 
     def _limb(self, sign: int, arm: Arm, chin: complex, half_width: float, bottom: float) -> Limb:
+        if (narrow := min(0.5, 1 - half_width / (_ROOMY * self._length))) > 0 and arm.yaw > 0:
+            narrow *= min(1.0, arm.yaw / 30) * (1 - arm.middle)  # an open hand turns upright
+            arm = arm._replace(
+                yaw=arm.yaw * (1 - narrow),
+                pitch=arm.pitch + (85 - arm.pitch) * 1.5 * narrow,
+                twist=arm.twist - (arm.twist + 85) * 1.8 * narrow,
+            )
         length, level = self._length, 1j * self._shoulder.imag
         wrist = level + complex(arm.out, -arm.up) * length
         wrist += arm.chin * (chin - level + 1j * CHIN[1] * length)
