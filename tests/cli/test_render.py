@@ -41,7 +41,8 @@ def test_the_demo_shows_its_scripted_reactions_in_order(tmp_path):
         faces = list(playing)[-1]["expressions"]
         if gesture:
             shown.append((max(faces, key=faces.get), gesture))
-    assert shown[1:4] == [("happy", "nod"), ("happy", "lean"), ("sad", "nod")]
+    assert shown[0][1] == "wave"
+    assert shown[2:5] == [("happy", "nod"), ("happy", "lean"), ("sad", "nod")]
 
 
 @pytest.mark.parametrize(("seconds", "fps"), [(0.1, "30"), (6.23, "29.97"), (61.01, "5")])
