@@ -7,6 +7,7 @@ from avatar.errors import AvatarError
 
 if TYPE_CHECKING:
     from avatar.agents.channel import Channel
+    from avatar.deciders import Speech
     from avatar.desktop.app import Window
     from avatar.desktop.sketch import Panel, Sketch
     from avatar.face import Face
@@ -22,6 +23,7 @@ __all__ = [
     "Panel",
     "Pose",
     "Sketch",
+    "Speech",
     "Window",
     "read_sound",
 ]
@@ -32,6 +34,7 @@ _MODULES = {
     "Face": "avatar.face",
     "Frame": "avatar.outputs",
     "Pose": "avatar.pose",
+    "Speech": "avatar.deciders",
     "Window": "avatar.desktop.app",
     "Panel": "avatar.desktop.sketch",
     "Sketch": "avatar.desktop.sketch",

@@ -3,9 +3,10 @@
 An event's `at` is when it arrives, or for sound when it is heard. None means as soon as can be.
 """
 
+import itertools
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +20,8 @@ Samples = NDArray[np.float32]  # mono, -1..1
 LOOKAHEAD_S = 0.08
 CLOSING_S = 0.2  # after the last sound, for the mouth to shut
 MAX_TEXT = 10_000  # characters of a transcript delta that are read
+
+_own_ids = itertools.count()
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +60,11 @@ class Transcript(Message):
     decisions: Literal["own", "expected", "given"] = "own"
     upcoming: str | None = None
 
+    def named(self) -> Self:
+        """With an id, if the face is to decide about it."""
+        is_unnamed = self.id is None and self.decisions == "own"
+        return replace(self, id=f"own_{next(_own_ids)}") if is_unnamed else self
+
 
 class Answer(NamedTuple):
     choice: str | None = None
@@ -71,6 +79,7 @@ class Decision(Message):
     direction: Direction
     source_id: str
     answers: Mapping[str, Answer]
+    by_app: bool = False  # its own function decided
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,9 +91,15 @@ class DecisionFailure(Message):
 
 @dataclass(frozen=True, slots=True)
 class Cue(Message):
-    """An expression or gesture that the app has chosen: a choice for each question."""
+    """An expression or gesture that the app has chosen: a choice for each question.
+
+    It shows from `start`, for `hold_s`. If it `is_tag`, it came in the agent's text.
+    """
 
     choices: Mapping[str, str]
+    start: float | None = None
+    hold_s: float | None = None
+    is_tag: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,7 +1,7 @@
 """A conversation and a rig, a frame at a time."""
 
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
 from functools import cached_property
 from pathlib import Path
@@ -13,20 +13,23 @@ from avatar.agents.controls import Controls, check_time
 from avatar.base.audio import check_rate
 from avatar.base.pcm import Audio
 from avatar.base.picture import check_size, frame_rate
-from avatar.deciders import DeciderName, open_decider
+from avatar.deciders import DeciderFunction, DeciderName, open_decider
 from avatar.engine.engine import Engine
 from avatar.engine.speech.track import DEFAULT_LIPSYNC
 from avatar.errors import AvatarError
-from avatar.events import CLOSING_S, LOOKAHEAD_S, Event
+from avatar.events import CLOSING_S, LOOKAHEAD_S, Decision, Event
 from avatar.outputs import Frame
 from avatar.outputs.files import FileOutput
 from avatar.pose import Pose
 from avatar.realtime.conversation import Conversation
+from avatar.realtime.decider import decider_name
 from avatar.rigs import DEFAULT_CHARACTER, Framing, Pixels, Size, View, load_rig
 from avatar.rigs.branding.name import clean_name
 from avatar.rigs.branding.pictures import Picture, load_background, load_picture
 from avatar.rigs.clips import load_clips
 from avatar.vocabulary import Vocabulary
+
+_AT_HAND_S = 60.0
 
 
 class Face(Controls):
@@ -46,11 +49,12 @@ class Face(Controls):
         logo: str | Path | Picture | None = None,
         name: str | None = None,
         view: View = "bust",
-        decider: DeciderName | None = None,
+        decider: DeciderName | DeciderFunction | None = None,
         lipsync: str = DEFAULT_LIPSYNC,
         vocabulary: str | Path | None = None,
         seed: int = 0,
         calm: bool = False,
+        expressiveness: float = 1.0,
         real_time: bool = False,
     ) -> None:
         check_size(size)
@@ -59,15 +63,17 @@ class Face(Controls):
             raise AvatarError(f"There is no view {view!r}. Use {', '.join(get_args(View))}.")
         super().__init__(load_clips(Vocabulary.load(vocabulary)), real_time=real_time)
         self.size, self.fps, self.rate = size, frame_rate(fps), rate
-        self.decider = decider or "live"
+        self.decider = decider_name(decider := decider or "live")
         self._period = float(1 / self.fps)
-        engine = Engine(self.vocabulary, lipsync=lipsync, seed=seed, calm=calm)
+        engine = Engine(
+            self.vocabulary, lipsync=lipsync, seed=seed, calm=calm, expressiveness=expressiveness
+        )
         self.name = clean_name(name)
         ground = None if background is None else load_background(background)
         mark = None if logo is None else load_picture(logo)
         budget = self._period if real_time else None
         self._rig = load_rig(character, Framing(size, ground, view, budget, mark, self.name))
-        self._decider = open_decider(self.decider, self.vocabulary, real_time=real_time)
+        self._decider = open_decider(decider, self.vocabulary, real_time=real_time)
         self._conversation = Conversation(
             engine, self._decider, self.fps, rate, real_time=real_time
         )
@@ -92,6 +98,10 @@ class Face(Controls):
     def feed(self, event: Event) -> float:
         return self._conversation.feed(event)
 
+    def report_app_decisions(self, to: Callable[[Decision], None]) -> None:
+        """For recordings, which are replayed without the app's function."""
+        self._conversation.on_app_decision = to
+
     def frame(self, at: float | None = None) -> Frame:
         """The next frame; or, skipping any that are late, the one that is due at time `at`."""
         return Frame(*self._conversation.step(check_time(at) or 0.0), self._draw)
@@ -107,11 +117,13 @@ class Face(Controls):
     ) -> Iterator[Frame]:
         """Frames for a stream of the agent's sound, each as soon as its sound has come."""
         self._decoders["output"].reset()
-        for chunk in (
-            [chunks] if isinstance(chunks, (bytes, bytearray, memoryview, np.ndarray)) else chunks
-        ):
+        if isinstance(chunks, (bytes, bytearray, memoryview, np.ndarray)):
+            chunks = [chunks]
+        # Sound that is already at hand is queued further ahead, which places its words better.
+        lead_s = _AT_HAND_S if isinstance(chunks, (list, tuple)) else self._period + LOOKAHEAD_S
+        for chunk in chunks:
             self.speak(chunk, rate, channels)
-            while self.next_time + self._period + LOOKAHEAD_S <= self.speaks_until:
+            while self.next_time + lead_s <= self.speaks_until:
                 yield self.frame()
         yield from self.frames()
 

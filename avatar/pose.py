@@ -130,6 +130,7 @@ class Pose:
     gesture: str | None = None
     arms: Arms = field(default_factory=Arms)
     clips: tuple[Clip, ...] = ()
+    sober: float = 0.0  # 1 takes away a resting smile. The blend shapes already level the mouth.
 
     def __post_init__(self) -> None:
         for name in ("visemes", "blendshapes", "expressions"):

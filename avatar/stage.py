@@ -29,6 +29,8 @@ class Stage:
     def __init__(self, face: Face, source: Events | None = None) -> None:
         self.face, self.source, self.ended = face, source, False
         self._reach_s = float(1 / face.fps) + LOOKAHEAD_S
+        if isinstance(source, Source):
+            face.report_app_decisions(source.keep)
 
     def wait_s(self, now: float) -> float:
         return min(max(0.0, self.face.next_time - now), _LONGEST_SLEEP_S)

@@ -11,6 +11,7 @@ from avatar.agents.gpt_live.wire import choice_answers, decision_event, delta_ev
 from avatar.base.audio import Resampler, to_pcm16
 from avatar.cli import cli
 from avatar.engine.engine import Engine
+from avatar.engine.reactions.reconciler import Words
 from avatar.resources import asset
 from avatar.sources.media import Media
 from avatar.vocabulary import Vocabulary
@@ -81,3 +82,32 @@ def read_curves(path):
 
 def tone(seconds, rate=24_000):
     return (0.3 * np.sin(2 * np.pi * 220 * np.arange(round(seconds * rate)) / rate)).astype("f4")
+
+
+SCRIPT = (
+    "I'm so sorry that your husband passed away.",
+    " The account is now closed.",
+    " Good news, your refund is approved!",
+)
+SCRIPT_STARTS = (0.0, 3.0, 5.0)
+
+
+def script_sounds(rate=RATE):
+    """A sound for each sentence of SCRIPT, ending in a pause."""
+    return [np.append(speech(s, rate), silence(0.35, rate)) for s in (2.65, 1.65, 2.2)]
+
+
+def by_keyword(said):
+    """A decider function."""
+    words = {"sorry": "sad", "died": "sad", "news": "happy", "thank": "grateful"}
+    return next((face for word, face in words.items() if word in said.text.lower()), "neutral")
+
+
+def wearing(pose):
+    return max((n for n, w in pose.expressions.items() if w > 0.3), default=None)
+
+
+def captions(frames):
+    """When each of the agent's deltas was shown, and its text."""
+    notes = ((frame.t, note) for frame in frames for note in frame.notes)
+    return [(t, n.text) for t, n in notes if isinstance(n, Words) and n.direction == "output"]

@@ -14,6 +14,7 @@ from avatar.agents.inbox import Inbox, Sink
 from avatar.events import Event
 from avatar.realtime.capture import BLOCK_S
 from avatar.realtime.clock import Clock
+from avatar.realtime.decider import decider_name
 from avatar.vocabulary import Vocabulary
 
 log = logging.getLogger(__name__)
@@ -29,10 +30,10 @@ class Channel(Inbox):
         clock: Callable[[], float] | None = None,
         sink: Sink | None = None,
         vocabulary: Vocabulary | None = None,
-        decider: str = "live",
+        decider: str | Callable[..., object] = "live",
     ) -> None:
         super().__init__(clock or Clock(time.monotonic).now, sink, vocabulary)
-        self.decider = decider
+        self.decider = decider_name(decider)
         self.status = ""  # the agent's to set, and shown to the user: "connecting"
         self.error: BaseException | None = None
         self._task: asyncio.Task[None] | None = None

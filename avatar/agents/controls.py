@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from numbers import Real
 from typing import Any
 
 from pydantic import BaseModel
@@ -9,6 +10,7 @@ from pydantic import BaseModel
 from avatar.agents.gpt_live.wire import read_event
 from avatar.base.audio import check_rate
 from avatar.base.pcm import Audio, PcmDecoder
+from avatar.engine.reactions.answers import TONE, check_choices
 from avatar.errors import AvatarError
 from avatar.events import (
     DIRECTIONS,
@@ -23,6 +25,8 @@ from avatar.events import (
     Transcript,
 )
 from avatar.vocabulary import NO_GESTURE, Vocabulary
+
+_FOR_GOOD_S = 1e9  # JSON has no infinity
 
 
 class Controls:
@@ -47,7 +51,7 @@ class Controls:
     def transcript(
         self, text: str, direction: Direction = "output", at: float | None = None
     ) -> None:
-        """Add to a side's running transcript. The agent's words are heard from `at`."""
+        """Add words to a side's transcript. The agent's are spread over their sound, from `at`."""
         if not isinstance(text, str):
             raise AvatarError(f"A transcript is text, not {type(text).__name__}. Give a string.")
         if direction not in DIRECTIONS:
@@ -63,16 +67,23 @@ class Controls:
         self.feed(read_event(payload, live=self.real_time))
 
     def show(
-        self, expression: str | None = None, intensity: str = "medium", gesture: str = NO_GESTURE
+        self,
+        expression: str | None = None,
+        intensity: str = "medium",
+        gesture: str = NO_GESTURE,
+        *,
+        at: float | None = None,
+        hold_s: float | None = None,
+        tone: str | None = None,
     ) -> None:
-        """Make a face or a gesture of your own choosing, now."""
-        asked = {"expression": expression, "intensity": intensity, "gesture": gesture}
+        """Make a face or a gesture of your own choosing, which no decider changes for `hold_s`."""
+        asked = {"expression": expression, "intensity": intensity, "gesture": gesture, TONE: tone}
         choices = {question: choice for question, choice in asked.items() if choice is not None}
-        for question, choice in choices.items():
-            if choice not in (known := self.vocabulary.choices(question)):
-                names = ", ".join(known)
-                raise AvatarError(f"There is no {question} {choice!r}. Use one of: {names}.")
-        self.feed(Cue(choices))
+        check_choices(choices, self.vocabulary)
+        if hold_s is not None and not (_is_number(hold_s) and hold_s >= 0):
+            raise AvatarError(f"hold_s is a number of seconds, not {hold_s!r}.")
+        hold_s = None if hold_s is None else float(min(hold_s, _FOR_GOOD_S))
+        self.feed(Cue(choices, check_time(at), hold_s))
 
     def flush(self) -> None:
         """Say that the agent's sound ends here for now, so that the mouth closes right on time."""
@@ -94,6 +105,10 @@ class Controls:
 
 
 def check_time(at: float | None) -> float | None:
-    if at is not None and not math.isfinite(at):
-        raise AvatarError(f"A time is a number of seconds, not {at}.")
-    return at
+    if at is not None and not (_is_number(at) and math.isfinite(at)):
+        raise AvatarError(f"A time is a number of seconds, not {at!r}.")
+    return None if at is None else float(at)
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, Real)

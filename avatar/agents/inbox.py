@@ -8,9 +8,19 @@ from typing import Protocol
 from avatar.agents.controls import Controls
 from avatar.base.audio import Blocks
 from avatar.base.pcm import Audio
-from avatar.events import CLOSING_S, LOOKAHEAD_S, Busy, Event, Interruption, Sound, Transcript
+from avatar.events import (
+    CLOSING_S,
+    LOOKAHEAD_S,
+    Busy,
+    Event,
+    Flush,
+    Interruption,
+    Sound,
+    Transcript,
+)
 from avatar.realtime.capture import BLOCK_S, Capture
 from avatar.realtime.playout import Playout
+from avatar.realtime.spreader import Spreader
 from avatar.vocabulary import Vocabulary
 
 MAX_WAITING = 50_000  # events that nobody has taken
@@ -41,6 +51,7 @@ class Inbox(Controls):
         super().__init__(vocabulary or Vocabulary.load(), real_time=True)
         self.now, self._sink = clock, sink
         self.playout, self._capture = Playout(), Capture()
+        self._spreader = Spreader(real_time=True)  # here, so that a recording has the words' times
         self.ended_at: float | None = None
         self.muted_by: set[str] = set()  # the user's sound is silence while anyone has muted it
         self._listeners: list[Blocks] = []
@@ -52,7 +63,7 @@ class Inbox(Controls):
     @property
     def speaking(self) -> bool:
         """Whether some of the agent's sound is yet to be heard."""
-        return self.playout.end > self.now()
+        return self.playout.voiced_until > self.now()
 
     @property
     def quiet_s(self) -> float:
@@ -72,15 +83,15 @@ class Inbox(Controls):
                     self._hear(event, now)
                     return now
                 case Transcript():
-                    self._active_at = now
-                    event = self.playout.place_words(event, now + LOOKAHEAD_S)
+                    self._active_at, event = now, event.named()
                 case Busy(busy):
                     self._active_at, self._busy = now, busy
                 case Interruption():
                     self.playout.clear(now)
                     if self._sink:
                         self._sink.clear()
-            self._waiting.append(event)
+            if not self._spreader.takes(event, now):
+                self._waiting.append(event)
             return now
 
     def stream(self, audio: Audio, rate: int, position: float | None = None) -> None:
@@ -95,11 +106,15 @@ class Inbox(Controls):
         if until is not None:
             # A frame takes its sound with it, so new sound must start a whole frame ahead.
             self._frame_s = min(until - self.now() - LOOKAHEAD_S, _LONGEST_FRAME_S)
+        with self._lock:
+            self._waiting.extend(words.named() for words in self._spreader.due(self.now()))
         return [self._waiting.popleft() for _ in range(len(self._waiting))]
 
     def finish(self) -> None:
         """End once the queued sound has been heard."""
         if self.ended_at is None:
+            with self._lock:
+                self._spreader.takes(Flush(), self.now())
             self.ended_at = max(self.now(), self.playout.end) + CLOSING_S
 
     def add_listener(self, rate: int, on_sound: Callable[[], object] = lambda: None) -> Blocks:
@@ -128,6 +143,7 @@ class Inbox(Controls):
     def _play(self, sound: Sound) -> None:
         if self._sink:
             self._sink.play(sound)
+        self._spreader.takes(sound, self.now())
         self._waiting.append(sound)
 
     def _hear(self, sound: Sound, now: float) -> None:

@@ -3,6 +3,7 @@
 import re
 
 PAUSE_S = 1.2  # a silence this long ends a sentence too
+MAX_SENTENCE_WORDS = 24  # that are read ahead
 
 # With those of Chinese and Japanese, Arabic and Urdu, and Hindi.
 _MARKS = "!?\u3002\uff01\uff1f\uff0e\uff61\u061f\u06d4\u0964"

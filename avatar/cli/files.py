@@ -74,13 +74,14 @@ def _open(options: dict[str, Any]) -> tuple["Source", list[Path | None]]:
     def speech() -> Iterator["Sound"]:
         yield from Media(path / "output.wav" if path.is_dir() else path, **agent)
 
-    streams = [read_events(events, Vocabulary.load(options["vocabulary"]))] if events else []
+    vocabulary = Vocabulary.load(options["vocabulary"])
+    streams = [read_events(events, vocabulary)] if events else []
     if transcript:
         from avatar.sources.transcript import read_transcript
 
         has_decisions = events or path.is_dir()  # which "local" would drop
         options["decider"] = options["decider"] or ("both" if has_decisions else "local")
-        streams.append(read_transcript(transcript, speech()))
+        streams.append(read_transcript(transcript, speech(), vocabulary))
     if path.is_dir():
         from avatar.sources.recording import Recording
 

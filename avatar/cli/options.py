@@ -8,6 +8,7 @@ from typing import Any, TypeVar, get_args
 
 import click
 
+from avatar.base.imports import import_object
 from avatar.base.picture import check_size, frame_rate, parse_colour
 from avatar.deciders import DeciderName
 from avatar.errors import AvatarError
@@ -86,6 +87,17 @@ def _parse_name(text: str) -> str | None:
     return clean_name(text)
 
 
+def _parse_decider(text: str) -> object:
+    if text in (names := get_args(DeciderName)):
+        return text
+    if ":" not in text:
+        raise AvatarError(f"{text!r} is none of {', '.join(names)}, nor module:function.")
+    if not callable(function := import_object(text, "a decider")):
+        place, _, name = text.strip().rpartition(":")
+        raise AvatarError(f"{place} has no `def {name}(speech)`. Name one that it has.")
+    return function
+
+
 def _parse_address(text: str) -> tuple[str, int]:
     parts = re.fullmatch(r"\s*\[?([^\s/\[\]]+?)\]?:([0-9]{1,5})\s*", text)
     if not parts or not 0 < int(parts[2]) < 65536:
@@ -137,8 +149,15 @@ face_options = together(
     ),
     click.option(
         "--decider",
-        type=click.Choice(get_args(DeciderName)),
+        callback=parsed(_parse_decider),
+        metavar=f"[{'|'.join(get_args(DeciderName))}|MODULE:FUNCTION]",
         help="What chooses reactions.  [default: live; local for a --transcript alone]",
+    ),
+    click.option(
+        "--expressiveness",
+        type=click.FloatRange(0, 1),
+        metavar="0..1",
+        help="How much feeling shows. Try 0.4 for a bank or a clinic.  [default: 1]",
     ),
     vocabulary_option,
 )

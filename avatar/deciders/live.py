@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from avatar.deciders.local import LocalDecider
 from avatar.deciders.transcript import Passage
-from avatar.events import DIRECTIONS, Decision, DecisionFailure, Message, Transcript
+from avatar.events import DIRECTIONS, Decision, DecisionFailure, Interruption, Message, Transcript
 from avatar.realtime.decider import Decider
 
 logger = logging.getLogger(__name__)
@@ -42,6 +42,8 @@ class LiveDecider(Decider):
                     self._failures, side.unanswered_since = 0, None
                     side.results_owed = max(0, side.results_owed - 1)
                 return () if side.results_owed else (event,)
+            case Interruption():
+                return self._local.route(event)
             case DecisionFailure(final=True):
                 self._announced = True  # by the call, which knows why
                 self._take_over(self._sides.values(), "", 1)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from avatar.deciders.smoother import Reaction, ReactionSmoother, could_turn
 from avatar.deciders.transcript import Passage, RunningTranscript
 from avatar.deciders.worker import MAX_WAITING, worker
-from avatar.events import DIRECTIONS, Decision, Message, Transcript
+from avatar.events import DIRECTIONS, Decision, Interruption, Message, Transcript
 from avatar.realtime.decider import Decider
 from avatar.vocabulary import NEUTRAL
 
@@ -31,6 +31,8 @@ class LocalDecider(Decider):
         self._stopped = False
 
     def route(self, event: Message) -> Iterable[Message]:
+        if isinstance(event, Interruption):
+            self.transcript.interrupt()
         if not isinstance(event, Transcript):
             return super().route(event)
         return (event, *self.decide(self.transcript.add(event), event.id, event.at))

@@ -69,6 +69,10 @@ class RunningTranscript:
     def __init__(self) -> None:
         self._speakers = {direction: _Speaker() for direction in DIRECTIONS}
 
+    def interrupt(self) -> None:
+        """The agent's next words do not go on from those that were cut off."""
+        self._speakers["output"].end_turn()
+
     def add(self, delta: Transcript) -> Passage | None:
         """The passage that ends with this delta, unless it is blank."""
         speaker = self._speakers[delta.direction]
@@ -83,6 +87,8 @@ class RunningTranscript:
         elif pause > PAUSE_S:
             speaker.end_sentence()
         speaker.heard_until = start if delta.end is None else delta.end
+        if delta.upcoming:  # the sentence is known to go on, whatever the pause
+            speaker.heard_until = None
         speaker.words_of_other = 0
         words = split_words(delta.text[-MAX_TEXT:])[-MAX_DELTA_WORDS:]
         other.words_of_other += len(words)

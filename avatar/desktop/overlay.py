@@ -71,4 +71,6 @@ def _describe(verdict: Verdict, levels: dict[str, float]) -> str:
         parts.append(min(levels, key=lambda name: abs(levels[name] - reaction["intensity"])))
     if reaction.get("gesture", NO_GESTURE) != NO_GESTURE:
         parts.append(reaction["gesture"])
+    if "sober" in reaction:
+        parts.append("sober" if reaction["sober"] else "light")
     return ", ".join(parts) or "no change"

@@ -10,14 +10,13 @@ import itertools
 from collections import deque
 
 from avatar.base.audio import check_rate
+from avatar.base.sentences import ends_sentence
 from avatar.engine.motion.animator import Animator
-from avatar.engine.reactions.answers import interpret
 from avatar.engine.reactions.reconciler import Note, Reconciler, Verdict
 from avatar.engine.speech.envelope import HOP_S
 from avatar.engine.speech.track import DEFAULT_LIPSYNC, LIPSYNCS, Track
 from avatar.errors import AvatarError
 from avatar.events import (
-    Answer,
     Busy,
     Cue,
     Decision,
@@ -44,17 +43,20 @@ class Engine:
         lipsync: str = DEFAULT_LIPSYNC,
         seed: int = 0,
         calm: bool = False,
+        expressiveness: float = 1.0,
     ) -> None:
         if lipsync not in LIPSYNCS:
             raise AvatarError(f"There is no lip-sync {lipsync!r}. Choose {' or '.join(LIPSYNCS)}.")
-        self.now, self._vocabulary = 0.0, vocabulary
+        if not (isinstance(expressiveness, int | float) and 0 <= expressiveness <= 1):
+            raise AvatarError(f"Expressiveness is a number from 0 to 1, not {expressiveness!r}.")
+        self.now, self.vocabulary = 0.0, vocabulary
         self.tracks: dict[Direction, Track] = {
             "input": Track(),
             "output": Track(LIPSYNCS[lipsync]()),
         }
         self._reconciler = Reconciler(vocabulary)
-        self._animator = Animator(vocabulary, seed, calm)
-        self._events: list[tuple[float, int, Transcript | Decision]] = []
+        self._animator = Animator(vocabulary, seed, calm, expressiveness)
+        self._events: list[tuple[float, int, Transcript | Decision | Cue]] = []
         self._order = itertools.count()
         self._ticks = 0
         self._notes: deque[Note] = deque(maxlen=_MAX_NOTES)
@@ -65,17 +67,16 @@ class Engine:
             case Sound():
                 check_rate(event.rate)
                 self.tracks[event.direction].add(event)
-            case Transcript() | Decision():
-                entry = (max(self.now, event.at or 0.0), next(self._order), event)
+            case Transcript() | Decision() | Cue():
+                start = event.start if isinstance(event, Cue) else None
+                entry = (max(self.now, event.at or 0.0, start or 0.0), next(self._order), event)
                 heapq.heappush(self._events, entry)
                 self._deliver(self.now)
-            case Cue(choices):
-                reaction = interpret({q: Answer(c) for q, c in choices.items()}, self._vocabulary)
-                self._animator.react(self._animator.turns.floor or "output", reaction, self.now)
             case Flush():
                 self.tracks["output"].flush()
             case Interruption():
                 self.tracks["output"].clear()
+                self._events = sorted(e for e in self._events if not isinstance(e[2], Cue))
                 self._reconciler.interrupt(self.now)
                 self._animator.interrupt(self.now)
             case Busy(busy):
@@ -116,11 +117,17 @@ class Engine:
     def _deliver(self, until: float) -> None:
         while self._events and self._events[0][0] <= until:
             at, _, event = heapq.heappop(self._events)
-            self._reconciler.receive(event, at, self.tracks["output"].end)
-            self._release(at)
+            if isinstance(event, Cue):
+                self._animator.cue(event, at)
+            else:
+                self._reconciler.receive(event, at, self.tracks["output"].end)
+                self._release(at)
 
     def _release(self, now: float) -> None:
         for note in self._reconciler.due(now):
             self._notes.append(note)
-            if isinstance(note, Verdict) and note.outcome == "applied":
-                self._animator.react(note.direction, note.reaction, now)
+            if isinstance(note, Verdict):
+                if note.outcome == "applied":
+                    self._animator.react(note.direction, note.reaction, now)
+            elif note.direction == "output" and note.text.strip():
+                self._animator.moods.hear_word(now, ends_sentence=ends_sentence(note.text))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Unpack, cast
 
 from avatar.agents.gpt_live.call import Call, CallOptions
 from avatar.agents.gpt_live.settings import Settings
-from avatar.deciders import DeciderName
+from avatar.deciders import DeciderFunction, DeciderName
 from avatar.devices.card import SoundCard
 from avatar.events import Sound
 from avatar.face import Face
@@ -44,6 +44,7 @@ class LiveSource(AgentSource):
             decider=options.get("decider", "live"),
         )
         self.call = Call(settings, channel=self.channel, **options)
+        self._decider = cast(DeciderName | DeciderFunction, options.get("decider", "live"))
 
     def toggle_mute(self) -> None:
         super().toggle_mute()
@@ -57,8 +58,7 @@ class LiveSource(AgentSource):
 
         with ExitStack() as stack:
             if face is None:
-                decider = cast(DeciderName, self.call.decider)
-                face = stack.enter_context(Face(fps=FPS, decider=decider, real_time=True))
+                face = stack.enter_context(Face(fps=FPS, decider=self._decider, real_time=True))
             window = stack.enter_context(WindowOutput(face, self, Style(title, panel=panel)))
             with suppress(KeyboardInterrupt), self:
                 perform(self, face, [window])

@@ -45,6 +45,7 @@ class Curves(_Rows):
             "gaze": _rounded(pose.gaze._asdict()),
             "body": _rounded(pose.body._asdict()),
             "expressions": _rounded(pose.expressions),
+            "sober": round(pose.sober, 4),
             "gesture": pose.gesture,
             "arms": {side: _rounded(arm._asdict()) for side, arm in pose.arms._asdict().items()},
         }

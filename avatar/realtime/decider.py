@@ -4,6 +4,8 @@ from collections.abc import Iterable
 
 from avatar.events import Decision, Message
 
+APP = "app"  # what channels and recordings call an app's own function
+
 
 class Decider:
     """Stands between a source and the engine. This one lets no decision through."""
@@ -18,3 +20,14 @@ class Decider:
 
     def close(self) -> None:
         pass
+
+
+class RecordedDecider(Decider):
+    """Replays what an app's function decided, without the function."""
+
+    def route(self, event: Message) -> Iterable[Message]:
+        return (event,) if isinstance(event, Decision) and event.by_app else super().route(event)
+
+
+def decider_name(decider: object) -> str:
+    return APP if callable(decider) else str(decider)

@@ -1,4 +1,4 @@
-"""The one place that decides when the agent's sound and words are heard.
+"""The one place that decides when the agent's sound is heard.
 
 An utterance follows the one before it. In a stream that never stops, delay that a stall or a burst
 adds never drains by itself, so silence is trimmed until the sound is back on time. Speech, and the
@@ -9,12 +9,11 @@ import bisect
 import itertools
 import logging
 from collections import deque
-from dataclasses import replace
 from operator import itemgetter
 
 import numpy as np
 
-from avatar.events import LOOKAHEAD_S, Samples, Sound, Transcript
+from avatar.events import LOOKAHEAD_S, Samples, Sound
 
 log = logging.getLogger(__name__)
 
@@ -76,12 +75,6 @@ class Playout:
         """Part of an utterance that has just arrived."""
         wait_s = max(LOOKAHEAD_S, lead_s + _UTTERANCE_CUSHION_S)
         return self.place(sound, now + max(0.0, lead_s), now + wait_s)
-
-    def place_words(self, words: Transcript, earliest: float) -> Transcript:
-        """An app's untimed words for the agent are those of the sound that comes next."""
-        if words.direction == "input" or words.decisions != "own" or words.start is not None:
-            return words
-        return replace(words, start=max(earliest, self.end))
 
     def clear(self, now: float) -> None:
         self.end, self.voiced_until = min(self.end, now), min(self.voiced_until, now)

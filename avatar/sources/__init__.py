@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from avatar.events import Event
+from avatar.events import Decision, Event
 
 
 class Source:
@@ -14,6 +14,9 @@ class Source:
     def take(self, until: float) -> Iterable[Event]:
         """All that is known, starts before `until` and has not been taken. It may give more."""
         raise NotImplementedError
+
+    def keep(self, decision: Decision) -> None:
+        """Take a decision of the app's function, if the conversation is being recorded."""
 
     def __enter__(self) -> "Source":
         return self

@@ -5,7 +5,7 @@ import concurrent.futures
 import gc
 import math
 import signal
-from collections.abc import Coroutine, Iterable
+from collections.abc import Callable, Coroutine, Iterable
 from contextlib import AsyncExitStack, ExitStack
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -16,7 +16,7 @@ from avatar.base.signals import handling_stops
 from avatar.devices.base import RATE
 from avatar.devices.card import SoundCard
 from avatar.errors import AvatarError
-from avatar.events import Event, Sound
+from avatar.events import Decision, Event, Sound
 from avatar.realtime.capture import BLOCK_S
 from avatar.sources.card import CardSource
 from avatar.sources.recording import Recorder
@@ -43,7 +43,7 @@ class AgentSource(CardSource):
         duration: float | None = None,
         record: str | Path | None = None,
         vocabulary: Vocabulary | None = None,
-        decider: str = "live",
+        decider: str | Callable[..., object] = "live",
     ) -> None:
         if duration is not None and not duration > 0:
             raise AvatarError(f"A call's duration is a number of seconds, not {duration}.")
@@ -52,7 +52,7 @@ class AgentSource(CardSource):
         self.channel = Channel(self.card.now, self.card, vocabulary, decider)
         self.connected = False  # at any time so far
         self._agent, self._speech = agent, speech
-        self._recorder = Recorder(Path(record), decider) if record else None
+        self._recorder = Recorder(Path(record), self.channel.decider) if record else None
         self._thread, self._running = LoopThread("avatar-call"), AsyncExitStack()
 
     def now(self) -> float:
@@ -74,6 +74,10 @@ class AgentSource(CardSource):
                 "Check the network, or allow longer."
             )
         return events
+
+    def keep(self, decision: Decision) -> None:
+        if self._recorder:
+            self._recorder.write([decision], self.card.now())
 
     def submit(self, work: Coroutine[Any, Any, Result]) -> concurrent.futures.Future[Result]:
         """Run a coroutine on the agent's loop, from any thread."""

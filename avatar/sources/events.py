@@ -15,6 +15,7 @@ from avatar.agents.gpt_live.wire import (
     read_event,
 )
 from avatar.base.textfiles import read_text
+from avatar.engine.reactions.answers import TONE, TONES
 from avatar.errors import AvatarError
 from avatar.events import Decision, Direction, Message, Transcript
 from avatar.vocabulary import QUESTIONS, Vocabulary
@@ -82,6 +83,8 @@ class _Validator:
 
     def _unknown(self, payload: dict[str, Any], decision: Decision) -> str | None:
         for question, answer in decision.answers.items():
+            if question == TONE and answer.choice in TONES:
+                continue
             if question not in QUESTIONS:
                 return f"the question {question[:40]!r} is none of {', '.join(QUESTIONS)}"
             known = self._vocabulary.choices(question)

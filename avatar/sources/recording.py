@@ -4,12 +4,13 @@
 timeline, and `events.jsonl` is an events file.
 """
 
-import bisect
 import json
 import logging
 import wave
+from bisect import insort
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, suppress
+from operator import itemgetter
 from pathlib import Path
 from typing import Literal, Self
 
@@ -19,7 +20,18 @@ from avatar.agents.gpt_live.wire import number, read_event, write_event
 from avatar.base.audio import SoundQueue, to_pcm16
 from avatar.base.textfiles import explain, read_text
 from avatar.errors import AvatarError
-from avatar.events import DIRECTIONS, Direction, Event, Interruption, Message, Sound, Transcript
+from avatar.events import (
+    DIRECTIONS,
+    Cue,
+    Decision,
+    Direction,
+    Event,
+    Interruption,
+    Message,
+    Sound,
+    Transcript,
+)
+from avatar.realtime.decider import APP
 from avatar.sources import Source
 from avatar.sources.media import Media
 from avatar.sources.script import Script
@@ -37,7 +49,7 @@ _STEP_S = 0.1
 
 class _Manifest(BaseModel):
     version: Literal[1]
-    decider: Literal["live", "local", "api", "both", "none"]
+    decider: Literal["live", "local", "api", "both", "none", "app"]
 
 
 class Recorder:
@@ -48,7 +60,7 @@ class Recorder:
         self._sound = {direction: SoundQueue(RATE) for direction in DIRECTIONS}
         self._files = ExitStack()
         self._stored_to = self._now = 0.0
-        self._unheard: list[Transcript] = []
+        self._unheard: list[tuple[float, Message]] = []  # by time; an interruption drops them
         self._empty = True
         self._fault: AvatarError | None = None
         with suppress(OSError):  # made now for the outputs that go in it; opening reports a fault
@@ -79,8 +91,7 @@ class Recorder:
             self._events = self._files.enter_context((folder / _EVENTS).open("w", encoding="utf-8"))
             self._waves = {side: self._open_wave(folder / f"{side}.wav") for side in DIRECTIONS}
             self._store(1 / RATE)
-            manifest = json.dumps({"version": 1, "decider": self._decider})
-            (folder / _MANIFEST).write_text(manifest + "\n", encoding="utf-8")
+            self._write_manifest()
         except OSError as error:
             with suppress(OSError):
                 self._files.close()
@@ -109,16 +120,33 @@ class Recorder:
                 case Sound(direction, samples, rate, at):
                     self._empty = False
                     self._sound[direction].add(samples, rate, now if at is None else at)
-                case Transcript("output", decisions="own"):  # an interruption may yet drop it
-                    bisect.insort(self._unheard, event, key=_start)
+                case Transcript("output", start=start, decisions="own") | Cue(start=start):
+                    insort(self._unheard, (start or now, event), key=itemgetter(0))
+                case Decision(source_id=source_id, by_app=True):
+                    if self._decider != APP:  # the face was given a function, and the call was not
+                        self._decider = APP
+                        self._write_manifest()
+                    insort(self._unheard, (self._heard_at(source_id), event), key=itemgetter(0))
                 case Interruption():
                     self._store(now, ["output"])
                     self._sound["output"].clear()
+                    yield from self._due(now)
                     self._unheard.clear()
                 case _:
                     yield event
-        while self._unheard and _start(self._unheard[0]) <= now:
-            yield self._unheard.pop(0)
+        yield from self._due(now)
+
+    def _due(self, now: float) -> Iterator[Message]:
+        while self._unheard and self._unheard[0][0] <= now:
+            yield self._unheard.pop(0)[1]
+
+    def _heard_at(self, delta_id: str) -> float:
+        times = (t for t, e in self._unheard if isinstance(e, Transcript) and e.id == delta_id)
+        return next(times, self._now)
+
+    def _write_manifest(self) -> None:
+        manifest = json.dumps({"version": 1, "decider": self._decider})
+        (self._folder / _MANIFEST).write_text(manifest + "\n", encoding="utf-8")
 
     def _open_wave(self, path: Path) -> wave.Wave_write:
         file = self._files.enter_context(path.open("wb"))
@@ -165,10 +193,6 @@ class Recording(Source):
     def take(self, until: float) -> Iterator[Event]:
         yield from self._script.take(until)
         self.ended_at = self._script.ended_at
-
-
-def _start(words: Transcript) -> float:
-    return words.start or 0.0
 
 
 def _events(path: Path) -> Iterator[Message]:

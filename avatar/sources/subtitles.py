@@ -8,6 +8,7 @@ import html
 import itertools
 import json
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -33,13 +34,15 @@ _MARKUP = re.compile(
     r"</?(?:[biusc]|em|strong|ruby|rt|\d[\d:.]{1,20})(?:\.[^<> ]{1,200})? ?>"
     r"|</?(?:v|lang|font|span)(?:[ .][^<>]{0,200})?>"
     r"|\{\\[^{}]{0,200}\}"  # SubStation's styling
-    r"|(?<!\w)\[[^\[\]]{0,200}\]:?|[♪♫]",  # "[music]", and WhisperX's "[SPEAKER_00]:"
+    r"|(?<!\w)\[([^\[\]]{0,200})\]:?|[♪♫]",  # "[music]", and WhisperX's "[SPEAKER_00]:"
     re.IGNORECASE,
 )
 _LINE_BREAK = re.compile(r"<br ?/?>|\\N")
 _NO_CHARACTER = re.compile(r"&#\d{8,};?")  # html.unescape fails on thousands of digits
 _NEW_SPEAKER = re.compile(r"^(?:[-\u2013\u2014](?!\d)|>>) *")
 _HIGHLIGHT_END = re.compile(r"</(?:u|font)>")
+
+IsTag = Callable[[str], object]  # of the text between brackets
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,17 +53,17 @@ class Cue:
     starts_phrase: bool = False
 
 
-def read_cues(text: str, path: Path) -> list[Cue] | None:
-    """None if the text has no timings."""
+def read_cues(text: str, path: Path, is_tag: IsTag) -> list[Cue] | None:
+    """None if the text has no timings. Of what is in brackets, only tags are kept."""
     if _JSON.match(text) or path.suffix.lower() == ".json":
-        return _whisper_cues(text, path)
+        return _whisper_cues(text, path, is_tag)
     blocks = _BEFORE_TIMING.split(f"\n{text}", MAX_CUES + 1)[1:]
     if len(blocks) > MAX_CUES:
         raise AvatarError(f"{path} has over {MAX_CUES:,} cues. Render it in parts.")
-    return _subtitle_cues(blocks, text, path) if blocks else None
+    return _subtitle_cues(blocks, text, path, is_tag) if blocks else None
 
 
-def _subtitle_cues(blocks: list[str], text: str, path: Path) -> list[Cue]:
+def _subtitle_cues(blocks: list[str], text: str, path: Path, is_tag: IsTag) -> list[Cue]:
     is_vtt = text.lstrip().startswith("WEBVTT")
     is_from_teams = re.search(r"\n0:\d:\d", text) is not None
     label = _VTT_LABEL if is_vtt else _SRT_LABEL
@@ -72,7 +75,7 @@ def _subtitle_cues(blocks: list[str], text: str, path: Path) -> list[Cue]:
         body = "\n".join(" ".join(line.split()) for line in body.split("\n"))
         body = label.sub("", body) if place < len(blocks) else body
         body = _NOTE.sub("", body) if is_vtt else body
-        if not (words := _spoken(body)):
+        if not (words := _spoken(body, is_tag)):
             continue
         # Whisper repeats a cue for each word that it highlights, until it reaches the last.
         if highlighting and words == cues[-1].text:
@@ -81,7 +84,7 @@ def _subtitle_cues(blocks: list[str], text: str, path: Path) -> list[Cue]:
             cues.append(Cue(words, start, end, starts_phrase=True))
             highlighting = False
         if _HIGHLIGHT_END.search(body):
-            highlighting = any(map(str.isalnum, _spoken(_HIGHLIGHT_END.split(body)[-1])))
+            highlighting = any(map(str.isalnum, _spoken(_HIGHLIGHT_END.split(body)[-1], is_tag)))
     return _unrolled(cues)
 
 
@@ -104,8 +107,13 @@ def _split_timing(block: str, is_from_teams: bool, path: Path) -> tuple[float, f
     return read(*parts[:5]), read(*parts[5:]), line[found.end() :] + newline + rest
 
 
-def _spoken(body: str) -> str:
-    body = html.unescape(_NO_CHARACTER.sub("", _MARKUP.sub("", _LINE_BREAK.sub("\n", body))))
+def _without_markup(text: str, is_tag: IsTag) -> str:
+    return _MARKUP.sub(lambda found: f"[{found[1]}]" if found[1] and is_tag(found[1]) else "", text)
+
+
+def _spoken(body: str, is_tag: IsTag) -> str:
+    body = _without_markup(_LINE_BREAK.sub("\n", body), is_tag)
+    body = html.unescape(_NO_CHARACTER.sub("", body))
     return "\n".join(filter(None, (_NEW_SPEAKER.sub("", ln.strip()) for ln in body.split("\n"))))
 
 
@@ -129,7 +137,7 @@ def _unrolled(cues: list[Cue]) -> list[Cue]:
     ]
 
 
-def _whisper_cues(text: str, path: Path) -> list[Cue]:
+def _whisper_cues(text: str, path: Path, is_tag: IsTag) -> list[Cue]:
     try:
         result = json.loads(text)
     except (ValueError, RecursionError) as error:
@@ -149,11 +157,11 @@ def _whisper_cues(text: str, path: Path) -> list[Cue]:
             )
     cues: list[Cue] = []
     for place, entry in enumerate(entries, 1):
-        segment = _whisper_cue(entry)
+        segment = _whisper_cue(entry, is_tag)
         if segment is None:
             raise AvatarError(f"Segment {place} of {path} needs text, and a numeric start and end.")
         timed = entry.get("words")
-        words = [_whisper_cue(word) for word in timed] if isinstance(timed, list) else []
+        words = [_whisper_cue(word, is_tag) for word in timed] if isinstance(timed, list) else []
         # Aligners leave some words out or untimed, and then the segment's own times serve.
         aligned = [word for word in words if word]
         complete = aligned and _letters(aligned) >= _letters([segment]) and all(words)
@@ -165,7 +173,7 @@ def _letters(cues: list[Cue]) -> int:
     return sum(letter.isalnum() for cue in cues for letter in cue.text)
 
 
-def _whisper_cue(entry: object) -> Cue | None:
+def _whisper_cue(entry: object, is_tag: IsTag) -> Cue | None:
     match entry:
         case {"start": start, "end": end}:
             times, per_second = (number(start), number(end)), 1
@@ -177,7 +185,7 @@ def _whisper_cue(entry: object) -> Cue | None:
             return None
     match entry, times:
         case {"text": str(text)} | {"word": str(text)}, (float(start), float(end)):
-            text = _MARKUP.sub("", text)
+            text = _without_markup(text, is_tag)
             return Cue(text, start / per_second, end / per_second, " " in text.strip())
     return None
 

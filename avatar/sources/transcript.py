@@ -5,27 +5,30 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from avatar.base.alignment import speech_spans, spread
-from avatar.base.sentences import PAUSE_S, ends_sentence
+from avatar.base.alignment import speech_spans, split_script, spread
+from avatar.base.sentences import MAX_SENTENCE_WORDS, PAUSE_S, ends_sentence
 from avatar.base.textfiles import read_text
 from avatar.base.words import split_words
 from avatar.errors import AvatarError
 from avatar.events import Sound, Transcript
+from avatar.realtime.tags import Tags
 from avatar.sources.subtitles import Cue, read_cues
+from avatar.vocabulary import Vocabulary
 
 MAX_MB = 20
 MAX_WORDS = 200_000  # about twenty hours of speech
-_SENTENCE_WORDS = 24
 _SCRIPT_SUFFIXES = (".txt", ".text", ".md")
 
 
-def read_transcript(path: Path, speech: Iterable[Sound] = ()) -> Iterator[Transcript]:
+def read_transcript(
+    path: Path, speech: Iterable[Sound] = (), vocabulary: Vocabulary | None = None
+) -> Iterator[Transcript]:
     """An event for each word. `speech` is read only for a plain script, which has no times.
 
     The whole file is checked now, so that a render never fails half-way.
     """
     text = unicodedata.normalize("NFC", read_text(path, MAX_MB))
-    cues = read_cues(text, path)
+    cues = read_cues(text, path, Tags(vocabulary or Vocabulary.load()).choices)
     if cues is None and path.suffix.lower() in _SCRIPT_SUFFIXES:
         _check_count(len(split_words(text)), path)
         return _events(_script_words(text, speech))
@@ -44,7 +47,7 @@ def _check_count(words: int, path: Path) -> None:
 
 
 def _spaced_words(text: str) -> list[str]:
-    return split_words(" " + " ".join(text.split()))
+    return split_script(" " + " ".join(text.split())) if text.strip() else []
 
 
 def _script_words(text: str, speech: Iterable[Sound]) -> list[Cue]:
@@ -81,7 +84,7 @@ def _sentences(words: list[Cue]) -> Iterator[list[Cue]]:
             ends_sentence(sentence[-1].text)
             or word.start - sentence[-1].end > PAUSE_S
             or (word.starts_phrase and not punctuated)
-            or len(sentence) == _SENTENCE_WORDS
+            or len(sentence) == MAX_SENTENCE_WORDS
         ):
             yield sentence
             sentence = []

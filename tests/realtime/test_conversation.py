@@ -60,6 +60,7 @@ def test_the_agents_words_wait_for_the_queued_sound_and_the_users_do_not():
     talk.feed(Sound("output", tone(1), RATE))
     for words in ("input", "Now."), ("output", "Next."):
         talk.feed(Transcript(*words))
+    talk.feed(Sound("output", tone(0.4), RATE))
     heard = {note.text: step.pose.t for step in steps(talk, 1.5) for note in step.notes}
     assert heard == pytest.approx({"Now.": 0, "Next.": 1}, abs=0.021)
     assert [words.start for words in decider.given] == [None, 1]

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from avatar.events import LOOKAHEAD_S, Sound, Transcript
+from avatar.events import LOOKAHEAD_S, Sound
 from avatar.realtime.playout import MAX_BACKLOG_S, Playout
 from tests.conversation import silence, speech, tone
 
@@ -208,15 +208,3 @@ def test_words_too_late_to_be_a_runs_first_are_shown_late_rather_than_early():
     playout = Playout()
     stream(playout, [tone(5)], lambda t: 10)
     assert playout.stream_words(12, 12.2, 10)[0] == pytest.approx(13.1)
-
-
-def test_only_an_apps_untimed_words_for_the_agent_are_given_a_time():
-    playout = Playout()
-    playout.place(Sound("output", tone(2), RATE), 0)
-    given = [
-        Transcript("output", "next"),
-        Transcript("output", "timed", start=0.5),
-        Transcript("output", "Live's", decisions="expected"),
-        Transcript("input", "the user's"),
-    ]
-    assert [playout.place_words(words, 1).start for words in given] == [2, 0.5, None, None]

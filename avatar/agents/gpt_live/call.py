@@ -37,7 +37,7 @@ class CallOptions(TypedDict, total=False):
     attach: str | None
     delegation: Delegation | None
     vocabulary: Vocabulary | None
-    decider: str
+    decider: str | Callable[..., object]
     client: openai.AsyncOpenAI | None
     on_event: Callable[[Json], object] | None
 
@@ -57,7 +57,7 @@ class Call:
         attach: str | None = None,
         delegation: Delegation | None = None,
         vocabulary: Vocabulary | None = None,
-        decider: str = "live",
+        decider: str | Callable[..., object] = "live",
         client: openai.AsyncOpenAI | None = None,
         on_event: Callable[[Json], object] | None = None,
         channel: Channel | None = None,

@@ -24,8 +24,9 @@ DELTA_TYPES: dict[Direction, str] = {
 }
 _DIRECTIONS = {event_type: direction for direction, event_type in DELTA_TYPES.items()}
 
-_BUSY, _SHOW = "avatar.busy", "avatar.show"
+_BUSY, _SHOW, _APP_DECISION = "avatar.busy", "avatar.show", "avatar.decision"
 _OWN = "avatar.decide"  # marks words that no trigger was asked about
+_UPCOMING = "avatar.upcoming"
 _FAILED, _NO_TRIGGERS = "decision_failed", "triggers_refused"
 _MAX_ID = 512
 _MAX_NUMBER = 1e15
@@ -40,7 +41,7 @@ def read_event(payload: object, at: float | None = None, *, live: bool = False) 
         return Message(at=at)
     kind = payload.get("type")
     if direction := _direction(kind):
-        text = payload.get("delta")
+        text, upcoming = payload.get("delta"), payload.get(_UPCOMING)
         return Transcript(
             direction,
             text[:MAX_TEXT] if isinstance(text, str) else "",
@@ -48,6 +49,7 @@ def read_event(payload: object, at: float | None = None, *, live: bool = False) 
             _seconds(payload.get("start_ms")),
             _seconds(payload.get("end_ms")),
             "own" if payload.get(_OWN) else "expected" if live else "given",
+            upcoming[:MAX_TEXT] if isinstance(upcoming, str) else None,
             at=at,
             raw=payload,
         )
@@ -59,7 +61,10 @@ def read_event(payload: object, at: float | None = None, *, live: bool = False) 
     elif kind == _BUSY and isinstance(busy := payload.get("busy"), bool):
         return Busy(busy, at=at)
     elif kind == _SHOW:
-        return Cue({k: v for k, v in payload.items() if k != "type" and isinstance(v, str)}, at=at)
+        start, hold_s = _seconds(payload.get("start_ms")), _seconds(payload.get("hold_ms"))
+        return Cue(_strings(payload), start, hold_s, at=at)
+    elif kind == _APP_DECISION and (decision := _read_app_decision(payload, at)):
+        return decision
     return Message(at=at, raw=payload)
 
 
@@ -67,18 +72,23 @@ def write_event(event: Message) -> Mapping[str, Any] | None:
     """What a recording stores of an event, if anything."""
     raw = dict(event.raw or {})
     match event:
-        case Transcript(direction, text, _, start, end, "own"):
-            return {**delta_event(direction, None, text, start, end), _OWN: True}
+        case Transcript(direction, text, name, start, end, "own", upcoming):
+            rest = {} if upcoming is None else {_UPCOMING: upcoming}
+            return {**delta_event(direction, name, text, start, end), _OWN: True, **rest}
         case Transcript(direction, text, name, start, end):
             return raw | delta_event(direction, name, text, start, end)
+        case Decision(direction, source_id, answers, by_app=True):
+            source = {"source_event_type": DELTA_TYPES[direction], "source_event_id": source_id}
+            choices = {question: answer.choice for question, answer in answers.items()}
+            return {"type": _APP_DECISION, **source, "choices": choices}
         case Decision(source_id=source_id) if raw:
             return raw | {"source_event_id": source_id}
         case DecisionFailure(final) if not raw:
             return {"type": "error", "error": {"code": _NO_TRIGGERS if final else _FAILED}}
         case Busy(busy):
             return {"type": _BUSY, "busy": busy}
-        case Cue(choices):
-            return {"type": _SHOW, **choices}
+        case Cue(choices, start, hold_s):
+            return {"type": _SHOW, **choices, **_milliseconds(start_ms=start, hold_ms=hold_s)}
     return raw or None
 
 
@@ -99,10 +109,8 @@ def delta_event(
     start: float | None = None,
     end: float | None = None,
 ) -> dict[str, Any]:
-    times = {"start_ms": start, "end_ms": end}
-    return {"type": DELTA_TYPES[direction], "event_id": event_id, "delta": text} | {
-        name: round(seconds * 1000) for name, seconds in times.items() if seconds is not None
-    }
+    times = _milliseconds(start_ms=start, end_ms=end)
+    return {"type": DELTA_TYPES[direction], "event_id": event_id, "delta": text, **times}
 
 
 def decision_event(
@@ -132,6 +140,14 @@ def _seconds(ms: object) -> float | None:
     return None if (value := number(ms)) is None else value / 1000
 
 
+def _milliseconds(**times: float | None) -> dict[str, int]:
+    return {name: round(seconds * 1000) for name, seconds in times.items() if seconds is not None}
+
+
+def _strings(table: Mapping[str, Any]) -> dict[str, str]:
+    return {key: value for key, value in table.items() if key != "type" and isinstance(value, str)}
+
+
 def _identifier(value: object) -> str | None:
     return value if isinstance(value, str) and 0 < len(value) <= _MAX_ID else None
 
@@ -151,12 +167,21 @@ def _answers(payload: Mapping[str, Any]) -> list[Any] | None:
     return answers if completed and isinstance(answers, list) else None
 
 
-def _read_decision(payload: Mapping[str, Any], at: float | None) -> Decision | None:
+def _source(payload: Mapping[str, Any]) -> tuple[Direction, str] | None:
     direction = _direction(payload.get("source_event_type"))
     source_id = _identifier(payload.get("source_event_id"))
-    if not (direction and source_id) or (answers := _answers(payload)) is None:
+    return (direction, source_id) if direction and source_id else None
+
+
+def _read_decision(payload: Mapping[str, Any], at: float | None) -> Decision | None:
+    if not (source := _source(payload)) or (answers := _answers(payload)) is None:
         return None
-    return Decision(direction, source_id, read_answers(answers), at=at, raw=payload)
+    return Decision(*source, read_answers(answers), at=at, raw=payload)
+
+
+def _read_app_decision(payload: Mapping[str, Any], at: float | None) -> Decision | None:
+    answers = {q: Answer(choice) for q, choice in _strings(_object(payload.get("choices"))).items()}
+    return Decision(*source, answers, by_app=True, at=at) if (source := _source(payload)) else None
 
 
 def read_answers(answers: list[Any]) -> dict[str, Answer]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from avatar.engine.motion.curves import Channels, add, ease, interpolate
 from avatar.pose import Clip
-from avatar.vocabulary import NO_GESTURE, Gesture, Vocabulary
+from avatar.vocabulary import Gesture, Vocabulary
 
 _REPEAT_AFTER_S = 2.5  # results come several times a second, and say the same
 _CROSSFADE_S = 0.4
@@ -60,15 +60,13 @@ class Gestures(Movements):
         self._played_at: dict[str, float] = {}
         self._name: str | None = None
 
-    def request(self, name: str, intensity: float, now: float) -> Gesture | None:
-        """The gesture, if it starts."""
-        gesture = self._gestures[name]
-        wait = max(_REPEAT_AFTER_S, gesture.duration_s)
-        if name == NO_GESTURE or now < self._played_at.get(name, -math.inf) + wait:
-            return None
+    def is_repeat(self, name: str, now: float) -> bool:
+        wait = max(_REPEAT_AFTER_S, self._gestures[name].duration_s)
+        return now < self._played_at.get(name, -math.inf) + wait
+
+    def start(self, name: str, size: float, now: float) -> None:
         self._played_at[name], self._name = now, name
-        self.play(gesture, now, 0.6 + 0.45 * intensity)
-        return gesture
+        self.play(self._gestures[name], now, size)
 
     def clips(self, now: float) -> tuple[Clip, ...]:
         return tuple(

@@ -22,6 +22,9 @@ _PARTS_LIPS = tuple(
     sided(dict.fromkeys(("jawOpen", "mouthLowerDown", "mouthUpperUp", "mouthFunnel"), 1.0))
 )
 _WIDENS_MOUTH = tuple(sided(dict.fromkeys(("mouthSmile", "mouthStretch", "mouthDimple"), 1.0)))
+_SMILING = tuple(sided(dict.fromkeys(("mouthSmile", "mouthDimple", "cheekSquint"), 1.0)))
+# Enough frown to level a mouth that is drawn smiling, and too little to sadden one that is not.
+_SOBER = sided({"mouthFrown": 0.4, "browInnerUp": 0.25})
 
 
 def mix(
@@ -35,11 +38,14 @@ def mix(
     gesture: str | None = None,
     arms: Arms | None = None,
     clips: tuple[Clip, ...] = (),
+    sober: float = 0.0,
     calm: bool = False,
 ) -> Pose:
     """`channels` aim the gaze at the world: the eyes hold it there as the head moves."""
     shapes = {name: min(w, 1.0) for name, w in channels.items() if w > 0 and name in _SHAPES}
     _make_way_for_speech(shapes, visemes, talking)
+    if sober:
+        _take_smile_away(shapes, sober)
     _close_lids(shapes, blink)
 
     def limited(name: str, limit: float) -> float:
@@ -53,7 +59,8 @@ def mix(
     body = Body(limited("lean", 1), limited("shrug", 1), limited("breath", 1), limited("sway", 10))
     shapes |= _looks(gaze)
     shapes = {name: weight for name, weight in shapes.items() if weight > _FAINT}
-    return Pose(t, visemes, shapes, head, gaze, body, expressions, gesture, arms or Arms(), clips)
+    arms = arms or Arms()
+    return Pose(t, visemes, shapes, head, gaze, body, expressions, gesture, arms, clips, sober)
 
 
 def _clamp(value: float, limit: float) -> float:
@@ -70,6 +77,13 @@ def _make_way_for_speech(shapes: Channels, visemes: Mapping[str, float], talking
             shapes[name] *= 1 - sealed
         elif name in _WIDENS_MOUTH:
             shapes[name] *= (1 - 0.6 * rounded) * (1 - 0.2 * sealed)
+
+
+def _take_smile_away(shapes: Channels, sober: float) -> None:
+    for name in shapes.keys() & _SMILING:
+        shapes[name] *= 1 - sober
+    for name, least in _SOBER.items():
+        shapes[name] = max(shapes.get(name, 0.0), least * sober)
 
 
 def _close_lids(shapes: Channels, blink: float) -> None:

@@ -5,6 +5,7 @@ from avatar.engine.motion.curves import add
 from avatar.engine.motion.gestures import gesture_channels
 from avatar.engine.motion.mixer import mix
 from avatar.engine.motion.moods import expression_channels
+from avatar.engine.reactions.tone import frowns
 from avatar.pose import Arm, Arms, Clip, Pose
 from avatar.vocabulary import NEUTRAL, NO_GESTURE, Vocabulary
 
@@ -26,4 +27,7 @@ def still(
     playing = None if gesture == NO_GESTURE else gesture
     arms = Arms(*(keyed_arm(keys, phase) if keys else Arm() for keys in entry.arms))
     clips = (Clip(entry.clip, phase * entry.duration_s, 1.0),) if entry.clip else ()
-    return mix(0.0, channels, {viseme: 1.0}, weights, gesture=playing, arms=arms, clips=clips)
+    sober = float(frowns(vocabulary.expressions[expression]))
+    return mix(
+        0.0, channels, {viseme: 1.0}, weights, gesture=playing, arms=arms, clips=clips, sober=sober
+    )

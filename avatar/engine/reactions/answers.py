@@ -5,8 +5,11 @@ from typing import TypedDict
 
 import numpy as np
 
+from avatar.errors import AvatarError
 from avatar.events import Answer
 from avatar.vocabulary import QUESTIONS, Vocabulary
+
+TONE, TONES = "tone", ("sober", "light")  # a fourth question, which a decider need not answer
 
 # A rival with less than this share of the winner's probability leaves the face unmixed.
 _CLEAR_LEAD = 0.35
@@ -20,6 +23,17 @@ class Reaction(TypedDict, total=False):
     expression: Mapping[str, float]  # shares that sum to 1, the chosen one first
     intensity: float
     gesture: str
+    sober: bool
+
+
+def check_choices(choices: Mapping[str, object], vocabulary: Vocabulary) -> None:
+    for question, choice in choices.items():
+        if question not in (questions := (*QUESTIONS, TONE)):
+            raise AvatarError(f"There is no question {question!r}. Use: {', '.join(questions)}.")
+        known = TONES if question == TONE else vocabulary.choices(question)
+        if not isinstance(choice, str) or choice not in known:
+            names = ", ".join(known)
+            raise AvatarError(f"There is no {question} {choice!r:.40}. Use one of: {names}.")
 
 
 def interpret(answers: Mapping[str, Answer], vocabulary: Vocabulary) -> Reaction:
@@ -34,6 +48,8 @@ def interpret(answers: Mapping[str, Answer], vocabulary: Vocabulary) -> Reaction
         reaction["intensity"] = float(np.interp(intensity.score, range(len(levels)), levels))
     if gesture.choice is not None and gesture.choice in vocabulary.gestures:
         reaction["gesture"] = gesture.choice
+    if (tone := answers.get(TONE, _NO_ANSWER).choice) in TONES:
+        reaction["sober"] = tone == "sober"
     return reaction
 
 

@@ -66,9 +66,12 @@ def test_a_reaction_waits_for_the_agents_words():
 @pytest.mark.parametrize(("holder", "other"), [("input", "output"), ("output", "input")])
 def test_the_face_follows_whoever_has_the_floor(holder, other):
     engine = engine_with(
-        talk(holder, 0, 3), talk(other, 1.6, 0.4), *cue(holder, 1, "happy"), *cue(other, 2, "sad")
+        talk(holder, 0, 3),
+        talk(other, 1.6, 0.4),
+        *cue(holder, 1, "surprised"),
+        *cue(other, 2, "sad"),
     )
-    assert strongest(engine.pose(2.9)) == "happy"
+    assert strongest(engine.pose(2.9)) == "surprised"
     assert strongest(engine.pose(4.6)) == "sad"
 
 

@@ -21,12 +21,13 @@ RECIPES = {
     "concerned": {"sad": 0.55, "angry": 0.25},
     "thinking": {"angry": 0.25},
     "amused": {"relaxed": 0.7, "happy": 0.3},
-    "apologetic": {"sad": 0.6, "relaxed": 0.2},
+    "apologetic": {"sad": 0.7},
     "confused": {"angry": 0.35, "sad": 0.35},
     "curious": {"surprised": 0.35, "relaxed": 0.3},
     "skeptical": {"angry": 0.45},
     "grateful": {"relaxed": 0.8, "sad": 0.15},
 }
+_SOBER_SADNESS = 0.25
 _INSTEAD = {"happy": "relaxed", "relaxed": "happy"}
 # For an expression that users have added: the preset that each of its shapes suggests.
 _SUGGESTED = {
@@ -92,6 +93,8 @@ class Emotions:
                 found = name if name in self._presets else _INSTEAD.get(name, "")
                 if found in self._presets:
                     weights[found] += weight * amount
+        if pose.sober and self._alone and self._may_rest_on("sad"):
+            weights["sad"] = max(weights["sad"], _SOBER_SADNESS * pose.sober)
         return {
             name: float(weight > 0.5)
             if self._presets[name].rest.rules.is_binary
@@ -118,6 +121,13 @@ class Emotions:
             weights[preset.lids] = weight * (1 - blink)
             weights[preset.rest] = weight
         return weights
+
+    def _may_rest_on(self, name: str) -> bool:
+        """A preset that stops blinks or gaze cannot be worn for minutes."""
+        if name not in self._presets:
+            return False
+        rules = self._presets[name].rest.rules
+        return "block" not in (rules.override_blink, rules.override_look_at)
 
     def _recipe(self, name: str, pose: Pose) -> dict[str, float]:
         if name in self._presets or name in ("happy", "sad") or not self._alone:
