@@ -118,22 +118,17 @@ def judge(video, audio, start, end):
 
 
 async def watch(url, server, calls, talking, freezing):
-    async def drain(viewer):
-        async for _ in viewer.socket:
-            pass
-
     async with AsyncExitStack() as stack:
         streams = []
         for _ in range(calls):
             viewer = Viewer(Recording() if talking else None)
             streams.append((Arrivals(viewer.picture, 90_000), Arrivals(viewer.voice, OPUS_RATE)))
             await stack.enter_async_context(viewer.dial(url))
-            stack.callback((draining := asyncio.create_task(drain(viewer))).cancel)
             await asyncio.sleep(0.11)
         gc.freeze()
         await asyncio.sleep(SETTLE_S)
         if freezing:  # the last viewer stops reading anything, and is not judged
-            draining.cancel()
+            viewer.reading.cancel()
             for protocol in viewer.picture.transport.transport._connection._protocols:
                 protocol.transport.pause_reading()
             streams.pop()
@@ -162,7 +157,8 @@ def running(arguments, **settings):
 def trial(calls, core, live_url=None, *, freezing=False):
     """On a fresh server, which has a key only if `live_url` is the stand-in's."""
     keys = {"OPENAI_API_KEY": KEY, "OPENAI_BASE_URL": live_url} if live_url else {}
-    options = f"--port 0 --size {SIZE} --fps {FPS} --max-calls {calls}" + " --demo" * (not keys)
+    options = f"--port 0 --size {SIZE} --fps {FPS} --max-calls {calls} --max-load 100"
+    options += " --demo" * (not keys)
     with running(
         ["-m", "avatar", "serve", *options.split()],
         env={name: value for name, value in os.environ.items() if name != "AVATAR_TOKEN"} | keys,

@@ -1,9 +1,14 @@
 """A visitor to `avatar serve` that is not a browser. It stays on loopback."""
 
-from contextlib import asynccontextmanager
+import asyncio
+import json
+from contextlib import asynccontextmanager, suppress
+from urllib.parse import quote
 
-import aiohttp
+import httpx2
 from aiortc import RTCSessionDescription
+from websockets import ConnectionClosed
+from websockets.asyncio.client import connect as open_socket
 
 from avatar.rtc.peer import Peer
 from avatar.rtc.voice import OPUS_RATE, VoiceTrack
@@ -14,32 +19,48 @@ class Refused(Exception):
 
 
 class Viewer:
-    """`voice` and `picture` are its receivers, and `socket` brings the server's messages."""
+    """`voice` and `picture` are its receivers. It answers pings until `reading` is cancelled."""
 
     def __init__(self, microphone=None):
         self.peer = Peer(loopback=True)
         self.microphone = microphone or VoiceTrack(OPUS_RATE)
         self.voice = self.peer.add_voice(self.microphone).receiver
         self.picture = self.peer.addTransceiver("video", "recvonly").receiver
+        self._messages = asyncio.Queue()
 
     @asynccontextmanager
-    async def dial(self, url, *, connect=True, **hello):
+    async def dial(self, url, *, connect=True, headers=None, **hello):
+        token = {"Avatar-Token": quote(hello.get("token", ""))}
+        async with httpx2.AsyncClient(trust_env=False, verify=False, headers=headers) as http:
+            about = await http.get(f"{url}about", headers=token)
+        hello = {"revision": about.json()["revision"] if about.is_success else ""} | hello
+        address = f"ws{url.removeprefix('http')}call"
         try:
             await self.peer.setLocalDescription(await self.peer.createOffer())
-            async with aiohttp.ClientSession() as http, http.ws_connect(f"{url}call") as socket:
-                self.socket = socket
-                await socket.send_json({"sdp": self.peer.localDescription.sdp} | hello)
-                self.answer = await socket.receive_json()
-                if self.answer["type"] != "answer":
-                    raise Refused(self.answer["text"])
+            async with open_socket(address, proxy=None, additional_headers=headers) as self.socket:
+                await self.socket.send(json.dumps({"sdp": self.peer.localDescription.sdp} | hello))
+                self.reading = asyncio.create_task(self._read())
+                self.answer = await self.told("answer", "ended")
+                if self.answer["type"] == "ended":
+                    raise Refused(self.answer["reason"])
                 if connect:
-                    await self.peer.setRemoteDescription(RTCSessionDescription(**self.answer))
+                    answer = RTCSessionDescription(self.answer["sdp"], "answer")
+                    await self.peer.setRemoteDescription(answer)
                 yield self
         finally:
             await self.peer.close()
 
     async def told(self, *kinds):
         """The next message of one of these types."""
-        while (message := await self.socket.receive_json())["type"] not in kinds:
+        while (message := await self._messages.get())["type"] not in kinds:
             pass
         return message
+
+    async def _read(self):
+        with suppress(ConnectionClosed):
+            async for text in self.socket:
+                if (message := json.loads(text))["type"] == "ping":
+                    with suppress(ConnectionClosed):
+                        await self.socket.send("pong")
+                else:
+                    self._messages.put_nowait(message)

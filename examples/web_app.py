@@ -7,7 +7,7 @@ Then open http://127.0.0.1:8000. With no key it plays the demo.
 
 import os
 
-from aiohttp import web
+import uvicorn
 from openai import AsyncOpenAI
 
 from avatar.integrations.web import Agent, create_app
@@ -20,4 +20,4 @@ agent = Agent(AsyncOpenAI(), settings) if os.environ.get("OPENAI_API_KEY") else 
 app = create_app(["theo"], agent, max_calls=2, max_minutes=5, calm=True)
 
 if __name__ == "__main__":
-    web.run_app(app, host="127.0.0.1", port=8000)
+    uvicorn.run(app, host="127.0.0.1", port=8000)

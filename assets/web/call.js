@@ -7,36 +7,72 @@ let loopbackWorks = true;
 // Browsers buffer sound longer than picture, and take many seconds to even that out themselves.
 const PICTURE_BUFFER_MS = 60;
 
+// The server pings each second, and its media never pauses. Browsers themselves take minutes to
+// notice that either has stopped. Ticks are counted, so that a tab's own stall does not count.
+const TICK_MS = 500;
+const WEAK_TICKS = 5;
+const LOST_TICKS = 15;
+
+const SERVICE_RESTART = 1012; // a WebSocket close code
+
 export class Call {
   #settings;
   #peer;
   #socket;
-  #timer;
+  #fallback;
+  #watch;
+  #closed = false;
+  #silentTicks = { socket: 0, media: 0 };
+  #bytes = 0;
+  #agentStatus = "connecting";
 
-  // `on` has stream(MediaStream), words(direction, text), status(text) and end(text, failed).
+  // `on` has stream(MediaStream), words(piece), status(name), message(data) and end(reason).
   constructor(settings) {
     this.#settings = settings;
-    this.#connect(settings.local && loopbackWorks);
+    this.#connect(loopbackWorks);
+    this.#watch = setInterval(() => this.#tick(), TICK_MS);
   }
 
   close() {
-    clearTimeout(this.#timer);
-    if (this.#socket) this.#socket.onopen = this.#socket.onmessage = this.#socket.onclose = null;
-    this.#socket?.close();
-    this.#peer?.close();
+    this.#closed = true;
+    clearInterval(this.#watch);
+    this.#disconnect();
   }
 
-  #end(text, failed) {
-    this.close();
-    this.#settings.on.end(text, failed);
+  #disconnect() {
+    clearTimeout(this.#fallback);
+    this.#socket.onopen = this.#socket.onmessage = this.#socket.onclose = null;
+    this.#socket.close(1000);
+    this.#peer.close();
+  }
+
+  #end(reason) {
+    if (!this.#closed) this.#settings.on.end(reason);
+  }
+
+  async #tick() {
+    const silent = this.#silentTicks;
+    silent.socket += 1;
+    if (this.#bytes) silent.media += 1; // until then, the server keeps the deadline
+    if (Math.max(silent.socket, silent.media) > LOST_TICKS) return this.#end("lost");
+    this.#report();
+    const stats = await this.#peer.getStats().catch(() => []);
+    let bytes = 0;
+    for (const entry of stats.values()) if (entry.type === "inbound-rtp") bytes += entry.bytesReceived;
+    if (bytes > this.#bytes) [this.#bytes, silent.media] = [bytes, 0];
+  }
+
+  #report() {
+    const weak = this.#bytes && Math.max(...Object.values(this.#silentTicks)) > WEAK_TICKS;
+    this.#settings.on.status(weak ? "reconnecting" : this.#agentStatus);
   }
 
   #connect(loopback) {
-    const { token, character, microphone, on } = this.#settings;
-    const address = new URL("call", location.href);
+    const { server, hello, microphone, on } = this.#settings;
+    const peer = (this.#peer = new RTCPeerConnection({ bundlePolicy: "max-bundle" }));
+    const address = new URL("call", server);
     address.protocol = address.protocol.replace("http", "ws");
     const socket = (this.#socket = new WebSocket(address));
-    const peer = (this.#peer = new RTCPeerConnection({ bundlePolicy: "max-bundle" }));
     const voice = microphone
       ? peer.addTransceiver(microphone, { direction: "sendrecv" })
       : peer.addTransceiver("audio", { direction: "recvonly" });
@@ -44,36 +80,53 @@ export class Call {
     picture.receiver.jitterBufferTarget = PICTURE_BUFFER_MS;
     on.stream(new MediaStream([voice.receiver.track, picture.receiver.track]));
 
+    let offer;
+    const send = (text) => socket.readyState === WebSocket.OPEN && socket.send(text);
     const guarded = (handler) => async (event) => {
       try {
         await handler(event);
       } catch (error) {
-        if (peer.signalingState !== "closed") this.#end(`The call failed: ${error.message}`, true);
+        if (peer.signalingState === "closed") return;
+        console.error(error);
+        this.#end("unsupported");
       }
     };
     const fallBack = () => {
-      loopbackWorks = false;
-      socket.onmessage = null;
-      socket.onclose = () => this.#connect(false); // by then the server has freed the line
-      socket.send("bye");
-      peer.close();
+      this.#disconnect();
+      this.#connect((loopbackWorks = false));
     };
+    // Only an admitted caller is told the TURN password, so gathering waits for the answer.
+    const accept = async ({ sdp, iceServers }) => {
+      if (sdp.includes(" 127.0.0.1 ")) this.#fallback = setTimeout(fallBack, LOOPBACK_PATIENCE_MS);
+      peer.setConfiguration({ ...peer.getConfiguration(), iceServers });
+      await peer.setLocalDescription(offer);
+      await peer.setRemoteDescription({ type: "answer", sdp });
+    };
+
+    peer.onicecandidate = ({ candidate }) => candidate?.candidate && send(candidate.candidate);
     peer.oniceconnectionstatechange = () => {
-      if (peer.iceConnectionState === "connected") clearTimeout(this.#timer);
+      if (peer.iceConnectionState === "connected") clearTimeout(this.#fallback);
     };
-    socket.onclose = () => this.#end("The connection to the server was lost.", true);
+    socket.onclose = ({ code }) => {
+      this.#end(code === SERVICE_RESTART ? "stopping" : offer ? "lost" : "unreachable");
+    };
     socket.onopen = guarded(async () => {
-      await peer.setLocalDescription();
-      socket.send(JSON.stringify({ sdp: peer.localDescription.sdp, token, character, loopback }));
+      offer = await peer.createOffer();
+      send(JSON.stringify({ ...hello, sdp: offer.sdp, loopback }));
     });
-    socket.onmessage = guarded(async ({ data }) => {
-      const { type, sdp, direction, text } = JSON.parse(data);
-      if (type === "answer") {
-        if (loopback) this.#timer = setTimeout(fallBack, LOOPBACK_PATIENCE_MS);
-        await peer.setRemoteDescription({ type, sdp });
-      } else if (type === "words") on.words(direction, text);
-      else if (type === "status") on.status(text);
-      else this.#end(text, type === "error");
+    socket.onmessage = guarded(async (event) => {
+      const message = JSON.parse(event.data);
+      this.#silentTicks.socket = 0;
+      // Replying needs no timer, which a browser would slow down in a hidden tab.
+      if (message.type === "ping") send("pong");
+      else if (message.type === "answer") await accept(message);
+      else if (message.type === "words") on.words(message);
+      else if (message.type === "message") on.message(message.data);
+      else if (message.type === "ended") this.#end(message.reason);
+      else if (message.type === "status") {
+        this.#agentStatus = message.status;
+        this.#report();
+      }
     });
   }
 }

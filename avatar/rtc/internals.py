@@ -1,13 +1,22 @@
 """All that reaches inside aiortc and aioice. It is why their versions are pinned."""
 
+import asyncio
+import errno
+import itertools
+import random
+import socket
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
 from typing import Any
 
 import av
+from aioice import Candidate, ice, stun, turn
+from aioice.candidate import candidate_foundation, candidate_priority
 
 Send = Callable[[bytes], Awaitable[None]]
+
+_GATHERING_S = 2  # the longest wait for a STUN or TURN server
 
 
 def replace_audio_decoding(receiver: Any, jitter_buffer: object, rate: int) -> None:
@@ -34,9 +43,69 @@ def take_h264_feedback(sender: Any) -> dict[str, Any] | None:
     return {"keyframe": keyframe, "bitrate": sender._RTCRtpSender__target_bitrate}
 
 
-def bind_loopback(dtls: Any) -> None:
-    gather = (ice := dtls.transport._connection).get_component_candidates
-    ice.get_component_candidates = lambda component, addresses: gather(component, ["127.0.0.1"])
+def control_gathering(dtls: Any, loopback: bool, ports: range | None, public: str | None) -> None:
+    """Choose the addresses and ports to bind. aioice takes any port, on all but loopback."""
+    connection = dtls.transport._connection
+    gather_relayed = partial(type(connection).get_component_candidates, connection)
+
+    async def gather(component: int, addresses: list[str]) -> list[Candidate]:
+        hosts = ["127.0.0.1"] if loopback else addresses
+        bound = [p for host in hosts if (p := await _bind(connection, component, host, ports))]
+        ipv4 = [p for p in bound if ":" not in p.local_candidate.host]
+        asking = [_reflexive(p, connection.stun_server, public) for p in ipv4]
+        found = await asyncio.gather(gather_relayed(component, [], _GATHERING_S), *asking)
+        return [p.local_candidate for p in bound] + [c for some in found for c in some]
+
+    async def get_event() -> object:
+        """With no socket to close, it can close before aiortc listens, which then spins on None."""
+        return await type(connection).get_event(connection) or ice.ConnectionClosed()
+
+    connection.get_component_candidates, connection.get_event = gather, get_event
+
+
+async def _bind(connection: Any, component: int, host: str, ports: range | None) -> Any:
+    # From a random port on, so that a call's late packets seldom reach the next call.
+    first = random.randrange(len(choices := ports or range(1)))
+    for port in itertools.chain(choices[first:], choices[:first]):
+        try:
+            transport, protocol = await asyncio.get_running_loop().create_datagram_endpoint(
+                lambda: ice.StunProtocol(connection), local_addr=(host, port)
+            )
+        except OSError as error:
+            if error.errno == errno.EADDRINUSE:
+                continue
+            break
+        bound = transport.get_extra_info("socket")
+        bound.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, turn.UDP_SOCKET_BUFFER_SIZE)
+        protocol.local_candidate = _candidate("host", component, host, bound.getsockname()[1])
+        connection._protocols.append(protocol)
+        return protocol
+    return None
+
+
+async def _reflexive(protocol: Any, stun_server: Any, public: str | None) -> list[Candidate]:
+    own = protocol.local_candidate
+    if public:
+        related = {"related_address": own.host, "related_port": own.port}
+        return [_candidate("srflx", own.component, public, own.port, **related)]
+    if stun_server:
+        with suppress(OSError, KeyError, stun.TransactionError):
+            async with asyncio.timeout(_GATHERING_S):
+                return [(await ice.server_reflexive_candidate(protocol, stun_server))[0]]
+    return []
+
+
+def _candidate(kind: str, component: int, host: str, port: int, **related: Any) -> Candidate:
+    return Candidate(
+        foundation=candidate_foundation(kind, "udp", host),
+        priority=candidate_priority(component, kind),
+        component=component,
+        transport="udp",
+        host=host,
+        port=port,
+        type=kind,
+        **related,
+    )
 
 
 def packets_received(dtls: Any) -> int:

@@ -1,8 +1,9 @@
-"""A peer connection that asks no STUN server, and binds 127.0.0.1 alone on request."""
+"""A peer connection that uses only the addresses, ports and ICE servers that it is given."""
 
 import asyncio
 import ipaddress
 import re
+from collections.abc import Sequence
 
 import aiortc
 from aiortc import RTCPeerConnection, RTCRtpSender, RTCSessionDescription
@@ -28,9 +29,22 @@ def prefer_codecs(connection: RTCPeerConnection, sender: RTCRtpSender, *kinds: s
 
 
 class Peer(RTCPeerConnection):
-    def __init__(self, *, loopback: bool) -> None:
-        super().__init__(aiortc.RTCConfiguration(iceServers=[]))
-        self._loopback = loopback
+    """With `loopback`, it binds 127.0.0.1 alone. It asks no STUN server unless given one."""
+
+    def __init__(
+        self,
+        *,
+        loopback: bool,
+        ice_servers: Sequence[aiortc.RTCIceServer] = (),
+        udp_ports: range | None = None,
+        public_address: str | None = None,
+    ) -> None:
+        super().__init__(aiortc.RTCConfiguration(iceServers=list(ice_servers)))
+        self._loopback, self._ports, self._public = loopback, udp_ports, public_address
+
+    @property
+    def local_candidates(self) -> list[aiortc.RTCIceCandidate]:
+        return self.getSenders()[0].transport.transport.iceGatherer.getLocalCandidates()
 
     def add_voice(self, track: aiortc.MediaStreamTrack) -> aiortc.RTCRtpTransceiver:
         """Send and receive Opus. Call it before either description is set."""
@@ -53,9 +67,8 @@ class Peer(RTCPeerConnection):
     async def setLocalDescription(
         self, sessionDescription: RTCSessionDescription | None = None
     ) -> None:
-        if self._loopback:
-            for user in filter(None, (*self.getSenders(), self.sctp)):
-                internals.bind_loopback(user.transport)
+        for user in filter(None, (*self.getSenders(), self.sctp)):
+            internals.control_gathering(user.transport, self._loopback, self._ports, self._public)
         await super().setLocalDescription(sessionDescription)
 
     async def setRemoteDescription(self, sessionDescription: RTCSessionDescription) -> None:

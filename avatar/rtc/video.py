@@ -78,6 +78,8 @@ class VideoTrack(MediaStreamTrack):
         self.sender: RTCRtpSender | None = None
         self._start, self._fps, self._h264 = start, fps, H264(fps)
         self.frames = LatestFrame()
+        self.due = self.skipped = 0  # frames since the first that was sent
+        self._last: int | None = None
 
     def stop(self) -> None:
         self.frames.close()
@@ -91,6 +93,8 @@ class VideoTrack(MediaStreamTrack):
         return picture
 
     def _picture(self, frame: Frame) -> "av.VideoFrame | av.Packet[Any]":
+        step = 1 if self._last is None else frame.index - self._last
+        self.due, self.skipped, self._last = self.due + step, self.skipped + step - 1, frame.index
         if self.sender and (feedback := take_h264_feedback(self.sender)):
             return self._h264.encode(frame.borrow_pixels(), frame.index, **feedback)
         picture = av.VideoFrame.from_numpy_buffer(frame.pixels, format="rgba")

@@ -1,52 +1,42 @@
-"""The page, and the WebSocket that lasts as long as a visitor's call."""
+"""The ASGI app: the page, the element, calls, health and metrics."""
 
-import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
-from aiohttp import web
-from aiohttp.typedefs import Handler
-from pydantic import BaseModel, Field
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
+from starlette.middleware.cors import CORSMiddleware
+from starlette.requests import HTTPConnection, Request
+from starlette.responses import JSONResponse, PlainTextResponse, Response
+from starlette.routing import Route, WebSocketRoute
+from starlette.websockets import WebSocket
 
 from avatar.agents.channel import Agent
-from avatar.errors import AvatarError
 from avatar.resources import asset
 from avatar.rigs import DEFAULT_CHARACTER
+from avatar.rtc.network import Network
 from avatar.web.access import Access
-from avatar.web.call import WebCall
 from avatar.web.characters import Cast
+from avatar.web.dispatcher import Dispatcher, Limits, Worker
+from avatar.web.signalling import serve_call
+from avatar.web.worker import LocalWorker
 
 log = logging.getLogger(__name__)
 
-MAX_MESSAGE = 64 * 1024
-HEARTBEAT_S = 6.0  # a visitor who misses a ping by half as long again has left
-_HELLO_S = 5.0
-_MAX_UNSENT = 256
-_NEEDS_TOKEN = "This page needs its full link, with the token. Ask its owner for it."
-_STOPPED = "The server has stopped."
-
-_FILES = {
-    "/": ("index.html", "text/html"),
-    "/page.css": ("page.css", "text/css"),
-    "/page.js": ("page.js", "text/javascript"),
-    "/call.js": ("call.js", "text/javascript"),
-}
+_MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".html": "text/html"}
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
     "Cache-Control": "no-store",
 }
-
-
-class _Hello(BaseModel):
-    sdp: str
-    token: str = ""
-    character: int = Field(0, ge=0)
-    loopback: bool = True  # False from a browser that cannot send media to 127.0.0.1
+_MAX_LOGGED_REFUSALS = 50
 
 
 def create_app(
@@ -54,128 +44,95 @@ def create_app(
     agent: Agent | None = None,
     *,
     access: Access | None = None,
-    max_calls: int = 4,
-    max_minutes: float = 30,
+    network: Network | None = None,
+    max_calls: int = Limits.max_calls,
+    max_minutes: float = Limits.max_minutes,
+    max_load: float = Limits.max_load,
     **face_options: Any,
-) -> web.Application:
-    """An aiohttp app. With no `agent` it plays the demo. `face_options` are those of `Face`."""
-    cast = Cast(list(characters), face_options)
-    desk = CallHandler(cast, agent, access or Access(), max_calls, max_minutes)
-
-    @web.middleware
-    async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
-        desk.access.check(request)
-        return await handler(request)
-
-    app = web.Application(middlewares=[guard])
-    for route, (name, kind) in _FILES.items():
-        app.router.add_get(route, _file(name, kind))
-    app.router.add_get("/cast", desk.describe)
-    app.router.add_get("/call", desk.call)
-    app.on_shutdown.append(desk.close)
-    return app
+) -> "App":
+    """An ASGI app. With no `agent` it plays the demo. `face_options` are those of `Face`."""
+    limits = Limits(max_calls, max_minutes, max_load)
+    worker = LocalWorker(Cast(characters, face_options), agent, network or Network())
+    return App([worker], access or Access(), limits)
 
 
-def _file(name: str, kind: str) -> Callable[[web.Request], Awaitable[web.Response]]:
-    text = asset(f"web/{name}").read_text(encoding="utf-8")
+class App(Starlette):
+    """It needs no lifespan, which a mounted app is not given."""
 
-    async def send(request: web.Request) -> web.Response:
-        return web.Response(text=text, content_type=kind, headers=_HEADERS)
-
-    return send
-
-
-class CallHandler:
-    def __init__(
-        self, cast: Cast, agent: Agent | None, access: Access, max_calls: int, max_minutes: float
-    ) -> None:
-        self.access = access
-        self._cast, self._agent = cast, agent
-        self._max_calls, self._max_minutes = max_calls, max_minutes
-        self._lines_in_use, self._stopped = 0, False
-        self._visits: set[WebCall] = set()
-
-    async def describe(self, request: web.Request) -> web.Response:
-        if not self.access.admits(request.headers.get("Authorization", "").removeprefix("Bearer ")):
-            raise web.HTTPUnauthorized(text=_NEEDS_TOKEN)
-        about = {"live": bool(self._agent), "local": self.access.local, "cast": self._cast.cards}
-        return web.json_response(about, headers=_HEADERS)
-
-    async def call(self, request: web.Request) -> web.WebSocketResponse:
-        socket = web.WebSocketResponse(
-            heartbeat=HEARTBEAT_S, max_msg_size=MAX_MESSAGE, compress=False, timeout=2
+    def __init__(self, workers: Sequence[Worker], access: Access, limits: Limits) -> None:
+        self._access, self._dispatcher = access, Dispatcher(workers, limits)
+        self._logged: set[tuple[str, ...]] = set()
+        cors = Middleware(
+            CORSMiddleware,
+            allow_origins=access.origins,
+            allow_headers=["Avatar-Token"],
+            allow_credentials=True,
         )
-        await socket.prepare(request)
-        try:
-            hello = await self._admit(socket)
-            self._lines_in_use += 1
-            try:
-                await self._host(socket, hello)
-            finally:
-                self._lines_in_use -= 1
-        except AvatarError as error:
-            with suppress(ConnectionError):
-                await socket.send_json({"type": "error", "text": str(error)})
-        await socket.close()
-        return socket
+        names = [file.name for file in asset("web").iterdir() if file.name != "index.html"]
+        routes = [
+            Route("/", self._page),
+            Route("/about", self._about, methods=["GET", "OPTIONS"], middleware=[cors]),
+            WebSocketRoute("/call", self._call),
+            Route("/healthz", self._health),
+            Route("/metrics", self._metrics),
+            *(Route(f"/{name}", partial(_public_file, name)) for name in names),
+        ]
+        super().__init__(routes=routes)
 
-    async def close(self, app: web.Application) -> None:
-        self._stopped = True
-        for visit in self._visits:
-            visit.end(_STOPPED)
+    async def drain(self, seconds: float) -> None:
+        """Take no more calls, give those in progress so long to finish, and then end them."""
+        await self._dispatcher.drain(seconds)
 
-    async def _admit(self, socket: web.WebSocketResponse) -> _Hello:
-        try:
-            async with asyncio.timeout(_HELLO_S):
-                hello = _Hello.model_validate_json(await socket.receive_str())
-        except (TimeoutError, TypeError, ValueError) as error:
-            raise AvatarError('Begin with an offer, as JSON: {"sdp": "..."}.') from error
-        if not self.access.admits(hello.token):
-            raise AvatarError(_NEEDS_TOKEN)
-        if hello.character >= len(self._cast.cards):
-            raise AvatarError("There is no such character. Reload the page.")
-        if self._lines_in_use >= self._max_calls:
-            log.warning("A visitor was turned away: all %d lines are busy.", self._max_calls)
-            raise AvatarError("All lines are busy. Try again in a moment.")
-        return hello
+    async def _page(self, request: Request) -> Response:
+        self._check(request)
+        return Response(_read("index.html"), media_type="text/html", headers=_HEADERS)
 
-    async def _host(self, socket: web.WebSocketResponse, hello: _Hello) -> None:
-        unsent: asyncio.Queue[dict[str, Any] | None] = asyncio.Queue()
+    async def _about(self, request: Request) -> Response:
+        self._check(request)
+        token = unquote(request.headers.get("Avatar-Token", ""))
+        if not await self._access.identify(request, token):
+            raise HTTPException(401, "This needs the token, or signing in.")
+        return JSONResponse(self._dispatcher.about, headers=_HEADERS)
 
-        def tell(message: dict[str, Any]) -> None:
-            if unsent.qsize() < _MAX_UNSENT:
-                unsent.put_nowait(message)
+    async def _call(self, socket: WebSocket) -> None:
+        if self._refusal(socket):
+            await socket.close()
+        else:
+            await serve_call(socket, self._access, self._dispatcher)
 
-        try:
-            face = await asyncio.to_thread(self._cast.face, hello.character)
-        except AvatarError as error:
-            log.warning("%s", error)
-            raise AvatarError("That character cannot be loaded. Choose another.") from error
-        with face:
-            if self._stopped:
-                raise AvatarError(_STOPPED)
-            visit = WebCall(face, self._agent, tell)
-            self._visits.add(visit)
-            limit = asyncio.get_running_loop().call_later(
-                60 * self._max_minutes, visit.end, "The call reached its time limit."
-            )
-            writing = asyncio.create_task(_write(socket, unsent))
-            reading = asyncio.create_task(socket.receive())  # anything more is a goodbye
-            reading.add_done_callback(lambda _: visit.end())
-            try:
-                await visit.run(hello.sdp, loopback=self.access.local and hello.loopback)
-                unsent.put_nowait(None)
-                await asyncio.wait([writing], timeout=1)
-            finally:
-                self._visits.discard(visit)
-                for pending in (limit, writing, reading):
-                    pending.cancel()
-                await asyncio.wait([writing, reading])
+    async def _health(self, request: Request) -> Response:
+        """For any Host, since probes go by address."""
+        if self._dispatcher.healthy:
+            return PlainTextResponse("ok\n", headers=_HEADERS)
+        state = "draining" if self._dispatcher.draining else "no worker"
+        return PlainTextResponse(f"{state}\n", 503, _HEADERS)
+
+    async def _metrics(self, request: Request) -> Response:
+        if not self._access.may_read_metrics(request):
+            raise HTTPException(403, "Metrics need the bearer token that --metrics-token sets.")
+        text = generate_latest(self._dispatcher.metrics.registry)
+        return Response(text, headers=_HEADERS, media_type=CONTENT_TYPE_LATEST)
+
+    def _check(self, request: Request) -> None:
+        if refusal := self._refusal(request):
+            raise HTTPException(403, refusal)
+
+    def _refusal(self, request: HTTPConnection) -> str | None:
+        """Logged, since a browser hides it from another site's page."""
+        if refusal := self._access.refusal(request):
+            asker = tuple(request.headers.get(name, "")[:200] for name in ("host", "origin"))
+            if asker not in self._logged and len(self._logged) < _MAX_LOGGED_REFUSALS:
+                self._logged.add(asker)
+                log.warning("Refused host %r, origin %r. %s", *asker, refusal)
+        return refusal
 
 
-async def _write(
-    socket: web.WebSocketResponse, unsent: asyncio.Queue[dict[str, Any] | None]
-) -> None:
-    with suppress(ConnectionError):
-        while message := await unsent.get():
-            await socket.send_json(message)
+@cache
+def _read(name: str) -> bytes:
+    return asset(f"web/{name}").read_bytes()
+
+
+async def _public_file(name: str, request: Request) -> Response:
+    """Any site may load the element, so that it can say why it does not work there."""
+    headers = _HEADERS | {"Access-Control-Allow-Origin": "*"}
+    return Response(_read(name), media_type=_MEDIA_TYPES.get(Path(name).suffix), headers=headers)

@@ -2,139 +2,147 @@
 
 import asyncio
 import logging
-import re
-from collections.abc import Callable
-from contextlib import AsyncExitStack
-from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from collections import Counter
+from collections.abc import Awaitable
+from dataclasses import replace
 
-from aiortc import RTCRtpReceiver, RTCSessionDescription
-
-from avatar.agents.channel import Agent as AnyAgent
-from avatar.agents.channel import Channel
-from avatar.agents.gpt_live.call import Call
-from avatar.agents.gpt_live.settings import Settings
+from avatar.agents.channel import Agent
 from avatar.engine.reactions.reconciler import Words
 from avatar.errors import AvatarError
 from avatar.face import Face
 from avatar.integrations.tracks import FaceTracks
 from avatar.outputs import Frame
-from avatar.rtc.peer import Peer
-from avatar.rtc.voice import OPUS_RATE, receive_voice
+from avatar.rtc.network import Network
 from avatar.sources.demo import demo
-
-if TYPE_CHECKING:
-    from openai import AsyncOpenAI
+from avatar.web.agent import WebChannel
+from avatar.web.connection import Connection
+from avatar.web.messages import Message, Order, Reason, Refused, Send
 
 log = logging.getLogger(__name__)
 
-CONNECT_S = 15.0
+STALLED_S = 20.0  # of waiting for a service that was working
 _IN_TRANSIT_S = 1.0  # after the last sound, for it to reach the visitor
-_FAILED = "The call could not go on. The server's log says why."
-
-# The browser's checks tell us its address. So we never send to one that a visitor merely names.
-_CANDIDATES = re.compile(r"^a=(candidate:|end-of-candidates).*\n?", re.MULTILINE)
-
-
-@dataclass(frozen=True)
-class Agent:
-    """GPT-Live as the agent. `client` holds the key, and is shared by all calls."""
-
-    client: "AsyncOpenAI"
-    settings: Settings = field(default_factory=lambda: Settings(transport="websocket"))
-
-    async def __call__(self, channel: Channel) -> None:
-        call = Call(self.settings, client=self.client, channel=channel)
-        try:
-            await call.run()
-        finally:
-            log.info("A call ended after %s.", call.usage)
+_SPEAKERS = {"input": "user", "output": "agent"}
+_STATUSES = {"waiting for Live": "waiting", "reconnecting": "waiting", "ended": ""}
 
 
 class WebCall:
-    """With no `agent`, it plays the demo. `tell` takes messages for the page, and never waits."""
+    """With no `agent`, it plays the demo. `tell` takes messages for the page."""
 
     def __init__(
-        self,
-        face: Face,
-        agent: AnyAgent | None,
-        tell: Callable[[dict[str, Any]], None],
+        self, call_id: str, order: Order, agent: Agent | None, network: Network, tell: Send
     ) -> None:
-        self._face, self._agent, self._tell = face, agent, tell
+        self.id, self.order, self.tell = call_id, order, tell
+        self._agent, self._network = agent, network
+        self._candidates: asyncio.Queue[str] = asyncio.Queue()
+        self._ended = asyncio.Event()
+        self._channel: WebChannel | None = None  # once connected
+        self._status, self._status_at = "connecting", 0.0
+        self._latencies: list[float] = []
+        self._reported: Counter[str] = Counter()
+
+    def end(self, reason: Reason) -> None:
+        if not self._ended.is_set():
+            self._ended.set()
+            self.tell({"type": "ended", "reason": reason})
+
+    def fail(self, error: BaseException) -> None:
+        if isinstance(error, Refused):
+            return self.end(error.reason)
+        trace = None if isinstance(error, AvatarError) else error
+        log.error("call %s failed: %s", self.id, error, exc_info=trace)
+        return self.end("failed")
+
+    def add_candidate(self, line: str) -> None:
+        self._candidates.put_nowait(line)
+
+    def take_usage(self) -> Message:
+        """What has been used since this was last asked."""
+        totals = dict.fromkeys(("frames", "late", "tokens"), 0)
+        fps = 1.0
+        if self._channel:
+            video, fps = self._tracks.video, float(self._tracks.stage.face.fps)
+            totals.update(frames=video.due, late=video.skipped, tokens=self._channel.tokens)
+        new = {name: total - self._reported[name] for name, total in totals.items()}
+        latencies, self._latencies, self._reported = self._latencies, [], Counter(totals)
+        return {"type": "usage", "seconds": new["frames"] / fps, "latencies": latencies, **new}
+
+    async def run(self, face: Face) -> None:
+        """Until it is ended, and the agent has closed."""
+        if self._ended.is_set():
+            return
         self._tracks = FaceTracks(face, on_frame=self._on_frame)
-        self._channel = Channel(self._tracks.now, None, face.vocabulary, face.decider)
-        self._status: str | None = None
-        self._farewell: asyncio.Future[dict[str, Any]] = asyncio.Future()
+        self._connection = Connection(self.id, self.order, self._network, self._tracks)
+        tasks: list[asyncio.Task[None]] = []
+        try:
+            self.tell(await self._connection.answer())
+            works = self._converse(face), self._trickle(), self._watch(), self._keep_time()
+            tasks = [asyncio.create_task(self._guarded(work)) for work in works]
+            await self._ended.wait()
+        finally:
+            for task in tasks:
+                task.cancel()
+            self._tracks.stop()
+            await asyncio.gather(self._connection.peer.close(), *tasks, return_exceptions=True)
 
-    def end(self, reason: str = "", *, failed: bool = False) -> None:
-        if not self._farewell.done():
-            self._farewell.set_result({"type": "error" if failed else "ended", "text": reason})
+    async def _guarded(self, work: Awaitable[None]) -> None:
+        try:
+            await work
+        except Exception as error:
+            self.fail(error)
 
-    async def run(self, offer: str, *, loopback: bool) -> None:
-        """Until it is ended. The paid call opens only once sound and picture can flow."""
-        peer, connected = Peer(loopback=loopback), asyncio.Event()
-        loop = asyncio.get_running_loop()
+    async def _converse(self, face: Face) -> None:
+        """The paid call opens only once sound and picture can flow."""
+        await self._connection.until_connected()
+        channel = self._channel = WebChannel(self._tracks.now, None, face.vocabulary, face.decider)
+        if self._agent is None:
+            self._tracks.stage.source = demo()
+            await self._connection.listen(lambda *_: None)  # or it would pile up
+            return
+        async with channel.running(self._agent):
+            self._tracks.stage.source = channel
+            await self._connection.listen(channel.hear)
+            await self._ended.wait()
 
-        @peer.on("connectionstatechange")
-        def follow() -> None:
-            if peer.connectionState == "connected":
-                connected.set()
-            elif peer.connectionState in ("failed", "closed"):
-                self.end("The connection was lost.", failed=True)
+    async def _trickle(self) -> None:
+        while True:
+            await self._connection.add_candidate(await self._candidates.get())
 
-        self._tracks.video.on("ended", self._on_ended)
-        async with AsyncExitStack() as stack:
-            stack.push_async_callback(peer.close)
-            microphone = peer.add_voice(self._tracks.audio).receiver
-            self._tracks.add_to(peer)
-            peer.getTransceivers()[-1].direction = "sendonly"
-            self._tell({"type": "answer", "sdp": await _answer(peer, offer)})
-            patience = loop.call_later(
-                CONNECT_S, lambda: self.end("The video could not connect.", failed=True)
-            )
-            stack.callback(patience.cancel)
-            waiting: asyncio.Future[Any] = asyncio.ensure_future(connected.wait())
-            stack.callback(waiting.cancel)
-            await asyncio.wait([waiting, self._farewell], return_when=asyncio.FIRST_COMPLETED)
-            if not self._farewell.done():
-                patience.cancel()
-                if self._agent:
-                    await stack.enter_async_context(self._channel.running(self._agent))
-                self._tracks.stage.source = self._channel if self._agent else demo()
-                stack.callback(asyncio.create_task(self._listen(microphone)).cancel)
-            stack.callback(self._tracks.stop)
-            self._tell(await self._farewell)
+    async def _keep_time(self) -> None:
+        await asyncio.sleep(self.order.max_s)
+        self.end("time-limit")
 
-    async def _listen(self, microphone: RTCRtpReceiver) -> None:
-        if microphone.track:
-            async for samples, _ in receive_voice(microphone):
-                if self._agent:
-                    self._channel.hear(samples, OPUS_RATE)
+    async def _watch(self) -> None:
+        """The tracks stop with the conversation, on an error, or with the connection."""
+        stopped = asyncio.Event()
+        self._tracks.video.on("ended", stopped.set)
+        await stopped.wait()
+        if self._channel and self._channel.error:  # the log has it: it may name the key or the bill
+            self.end("unavailable")
+        elif not self._tracks.stage.ended:
+            self.end("failed" if self._tracks.error else "lost")
+        elif self._channel and self._channel.idle:
+            self.end("idle")
+        else:
+            await asyncio.sleep(_IN_TRANSIT_S)
+            self.end("finished")
 
     def _on_frame(self, frame: Frame) -> Frame:
-        if self._tracks.stage.source and self._channel.status != self._status:
-            self._status = self._channel.status
-            self._tell({"type": "status", "text": self._status})
+        if self._channel:
+            self._follow(_STATUSES.get(self._channel.status, self._channel.status), frame.t)
         for note in frame.notes:
             if isinstance(note, Words):
-                self._tell({"type": "words", "direction": note.direction, "text": note.text})
+                said = {"text": note.text, "start": note.start, "end": note.end}
+                self.tell({"type": "words", "speaker": _SPEAKERS[note.direction], **said})
+            else:
+                self._latencies.append(note.latency_s)
         if self._agent is None:  # the demo's user is heard too
             return replace(frame, audio=(frame.audio + frame.user_audio).clip(-1, 1))
         return frame
 
-    def _on_ended(self) -> None:
-        if self._tracks.stage.ended:
-            asyncio.get_running_loop().call_later(_IN_TRANSIT_S, self.end)
-        else:  # what an agent says about its owner's key or bill is not for visitors
-            self.end(_FAILED, failed=True)
-
-
-async def _answer(peer: Peer, offer: str) -> str:
-    if sorted(re.findall(r"^m=(\w*)", offer, re.MULTILINE)) != ["audio", "video"]:
-        raise AvatarError("An offer needs one audio section and one video section.")
-    try:
-        await peer.setRemoteDescription(RTCSessionDescription(_CANDIDATES.sub("", offer), "offer"))
-        await peer.setLocalDescription(await peer.createAnswer())
-    except Exception as error:  # aiortc's parser raises whatever it trips on
-        raise AvatarError("This browser's WebRTC offer cannot be used. Try another.") from error
-    return peer.localDescription.sdp
+    def _follow(self, status: str, now: float) -> None:
+        if status != self._status:
+            self._status, self._status_at = status, now
+            self.tell({"type": "status", "status": status})
+        elif status == "waiting" and now > self._status_at + STALLED_S:
+            self.end("stalled")

@@ -2,6 +2,7 @@
 
 import asyncio
 import concurrent.futures
+import contextvars
 import inspect
 import json
 import logging
@@ -38,7 +39,8 @@ async def invoke(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> 
     if inspect.iscoroutinefunction(function):
         run()
     else:
-        threading.Thread(target=run, name="avatar-handler", daemon=True).start()
+        in_context = contextvars.copy_context().run
+        threading.Thread(target=in_context, args=[run], name="avatar-handler", daemon=True).start()
     try:
         result = await asyncio.wrap_future(outcome)
         return await result if inspect.isawaitable(result) else result

@@ -29,6 +29,7 @@ class Words:
     direction: Direction
     text: str
     start: float = 0.0
+    end: float = 0.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,7 +99,7 @@ class Reconciler:
             end = max(start, start if delta.end is None else delta.end)
         source = _Source(delta.direction, next(self._order), now, start, end)
         said = start if delta.start is None else delta.start
-        self._hold(Words(delta.direction, delta.text, said), source, now)
+        self._hold(Words(delta.direction, delta.text, said, max(said, delta.end or 0)), source, now)
         if delta.id is None:
             return
         sources[delta.id] = source

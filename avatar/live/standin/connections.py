@@ -7,10 +7,11 @@ import random
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
-from aiohttp import web
 from aiortc import RTCDataChannel, RTCSessionDescription
+from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from avatar.agents.gpt_live.settings import RATE, Json
 from avatar.base.audio import to_pcm16
@@ -68,11 +69,9 @@ class Connection:
 
 
 class SocketConnection(Connection):
-    def __init__(
-        self, behaviour: Behaviour, socket: web.WebSocketResponse, request: web.Request, kind: str
-    ) -> None:
+    def __init__(self, behaviour: Behaviour, socket: WebSocket, kind: str) -> None:
         super().__init__(behaviour)
-        self.kind, self._socket, self._request = kind, socket, request
+        self.kind, self._socket, self._cut = kind, socket, asyncio.Future[Any]()
         self._chunk: list[Samples] = []
 
     def send_sound(self, samples: Samples, start: float) -> None:
@@ -86,14 +85,26 @@ class SocketConnection(Connection):
             self.send(json.dumps(event))
 
     async def cut(self) -> None:
-        if self._request.transport:
-            self._request.transport.abort()
+        """`receive` then ends its endpoint, and the server drops it with no closing handshake."""
+        self._cut.cancel()
+        self.done.cancel()
+
+    async def receive(self) -> str | bytes | None:
+        """None once the connection is closed or cut."""
+        receiving = asyncio.ensure_future(self._socket.receive())
+        await asyncio.wait([receiving, self._cut], return_when=asyncio.FIRST_COMPLETED)
+        if receiving.cancel():
+            return None
+        message: Json = dict(receiving.result())
+        return message.get("text", message.get("bytes"))
 
     async def _write(self, message: str) -> None:
-        await self._socket.send_str(message)
+        with suppress(WebSocketDisconnect, RuntimeError):  # the second, once it has closed
+            await self._socket.send_text(message)
 
     async def _finish(self) -> None:
-        await self._socket.close()
+        with suppress(WebSocketDisconnect, RuntimeError):
+            await self._socket.close()
 
 
 class RtcConnection(Connection):

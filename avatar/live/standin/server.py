@@ -5,19 +5,23 @@ import json
 import random
 import time
 from collections import deque
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import AsyncExitStack, suppress
 from typing import Any, Self
 
 import openai
-from aiohttp import WSMsgType, web
-from aiohttp.typedefs import Handler
 from openai.types import Decision, DecisionCreateParams
 from openai.types.live import LiveCreateParams
 from openai.types.responses import Response
 from openai.types.responses.response_create_params import ResponseCreateParamsNonStreaming
+from starlette.applications import Starlette
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse
+from starlette.routing import Route, WebSocketRoute
+from starlette.websockets import WebSocket
 
 from avatar.agents.gpt_live.settings import RATE, Json
+from avatar.base.asgi import listen, serving
 from avatar.base.loop_thread import LoopThread
 from avatar.errors import AvatarError
 from avatar.live.standin.behaviour import Behaviour, count_tokens, decision, misfit
@@ -30,6 +34,7 @@ from avatar.live.standin.session import StandInSession
 KEY = "stand-in-key"
 
 Step = str | Mapping[str, Mapping[str, Any]]  # a final answer, or tools' arguments by name
+Endpoint = Callable[[Any], Awaitable[Any]]
 
 _STANDBY_FIELDS = ("wake_policy", "idle_timeout_s")  # accepted, but not reported or acted on
 
@@ -49,6 +54,7 @@ class StandIn:
         self.responses: deque[Step] = deque()
         self._port, self._background = port, LoopThread("avatar-stand-in")
         self._open_calls: dict[str | None, set[str]] = {None: set()}  # by response
+        self._serving = AsyncExitStack()
         self._listeners: set[asyncio.Task[None]] = set()
 
     @property
@@ -81,41 +87,48 @@ class StandIn:
         self._background.__exit__()
 
     async def _start(self) -> None:
-        @web.middleware
-        async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
-            try:
-                if request.headers.get("Authorization") != f"Bearer {KEY}":
-                    raise Rejection("invalid_api_key", "Incorrect API key provided.", status=401)
-                if not self.behaviour.available:
-                    raise Rejection("unavailable", "The server is overloaded.", status=503)
-                return await handler(request)
-            except Rejection as rejection:
-                self.faults += [str(rejection)] * (rejection.status == 400)
-                return web.json_response({"error": rejection.error}, status=rejection.status)
-
-        app = web.Application(middlewares=[guard])
-        app.router.add_post("/v1/live/sessions", self._webrtc)
-        app.router.add_get("/v1/live/sessions", self._websocket)
-        app.router.add_get("/v1/live/sessions/{id}/attach", self._sideband)
-        app.router.add_post("/v1/decisions", self._decisions)
-        app.router.add_post("/v1/responses", self._responses)
-        self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
-        await self._runner.setup()
-        await web.TCPSite(self._runner, "127.0.0.1", self._port).start()
-        self._port = self._runner.addresses[0][1]
+        routes = [
+            Route("/v1/live/sessions", self._guarded(self._webrtc), methods=["POST"]),
+            WebSocketRoute("/v1/live/sessions", self._guarded(self._websocket)),
+            WebSocketRoute("/v1/live/sessions/{id}/attach", self._guarded(self._sideband)),
+            Route("/v1/decisions", self._guarded(self._decisions), methods=["POST"]),
+            Route("/v1/responses", self._guarded(self._responses), methods=["POST"]),
+        ]
+        listener = listen("127.0.0.1", self._port)
+        self._port = listener.getsockname()[1]
+        await self._serving.enter_async_context(serving(Starlette(routes=routes), listener))
 
     async def _stop(self) -> None:
         for session in self.sessions:
             for connection in session.connections[:]:
                 await connection.cut()
-        await self._runner.cleanup()
+        await self._serving.aclose()
 
-    async def _body(self, request: web.Request, kind: Any) -> Json:
+    def _guarded(self, endpoint: Endpoint) -> Endpoint:
+        async def guarded(request: Request | WebSocket) -> Any:
+            try:
+                if request.headers.get("Authorization") != f"Bearer {KEY}":
+                    raise Rejection("invalid_api_key", "Incorrect API key provided.", status=401)
+                if not self.behaviour.available:
+                    raise Rejection("unavailable", "The server is overloaded.", status=503)
+                return await endpoint(request)
+            except Rejection as rejection:
+                self.faults += [str(rejection)] * (rejection.status == 400)
+                refusal = JSONResponse({"error": rejection.error}, rejection.status)
+            if isinstance(request, WebSocket):
+                await request.send_denial_response(refusal)
+            return refusal
+
+        return guarded
+
+    async def _body(self, request: Request, kind: Any) -> Json:
         try:
             body: Json = await request.json()
+        except ClientDisconnect:
+            raise Rejection("cancelled", "The client has gone.", status=499) from None
         except ValueError:
             raise Rejection("invalid_json", "The body is not JSON.") from None
-        self.requests.append((request.path, body))
+        self.requests.append((request.url.path, body))
         await asyncio.to_thread(check, body, kind)  # the first check of a kind is slow
         return body
 
@@ -126,7 +139,7 @@ class StandIn:
         )
         return self.session
 
-    async def _webrtc(self, request: web.Request) -> web.Response:
+    async def _webrtc(self, request: Request) -> JSONResponse:
         body = await self._body(request, LiveCreateParams)
         config = {k: v for k, v in body["session"].items() if k not in _STANDBY_FIELDS}
         self.behaviour.admit(config)
@@ -143,29 +156,29 @@ class StandIn:
             session.start()
 
         transport = {"type": "webrtc", "sdp": await connection.answer(offer, opened)}
-        return web.json_response(
-            {"session": {"id": session.id}, "transport": transport}, status=201
+        return JSONResponse(
+            {"session": {"id": session.id}, "transport": transport}, status_code=201
         )
 
-    async def _websocket(self, request: web.Request) -> web.WebSocketResponse:
-        if request.query:
+    async def _websocket(self, socket: WebSocket) -> None:
+        if socket.query_params:
             raise Rejection("unknown_parameter", "This address takes no query.")
-        socket = web.WebSocketResponse()
-        await socket.prepare(request)
+        await socket.accept()
+        connection = SocketConnection(self.behaviour, socket, "websocket")
         try:
-            config = self._admit_start((await socket.receive()).data)
+            config = self._admit_start(await connection.receive())
         except Rejection as rejection:
             self.faults += [str(rejection)] * (rejection.status == 400)
-            with suppress(ConnectionError):
-                await socket.send_json({"type": "error", "event_id": "e", "error": rejection.error})
-            await socket.close()
-            return socket
-        connection = SocketConnection(self.behaviour, socket, request, "websocket")
+            connection.send(
+                json.dumps({"type": "error", "event_id": "e", "error": rejection.error})
+            )
+            connection.send(None)
+            await connection.done
+            return
         session = self._add(config, connection)
         session.start()
-        await _read(socket, session, connection)
+        await _read(session, connection)
         session.finish("connection_lost")
-        return socket
 
     def _admit_start(self, message: object) -> Json:
         start = None
@@ -182,30 +195,28 @@ class StandIn:
         self.behaviour.admit(config)
         return config
 
-    async def _sideband(self, request: web.Request) -> web.WebSocketResponse:
+    async def _sideband(self, socket: WebSocket) -> None:
         running = {s.id: s for s in self.sessions if s.transport == "webrtc" and not s.close_reason}
-        if (session := running.get(request.match_info["id"])) is None:
+        if (session := running.get(socket.path_params["id"])) is None:
             raise Rejection("session_not_found", "No such session is running.", status=404)
-        socket = web.WebSocketResponse()
-        await socket.prepare(request)
+        await socket.accept()
         session.connections.append(
-            connection := SocketConnection(self.behaviour, socket, request, "sideband")
+            connection := SocketConnection(self.behaviour, socket, "sideband")
         )
-        await _read(socket, session, connection)
+        await _read(session, connection)
         session.connections.remove(connection)
         connection.send(None)
-        return socket
 
-    async def _decisions(self, request: web.Request) -> web.Response:
+    async def _decisions(self, request: Request) -> JSONResponse:
         self.behaviour.admit_decisions(body := await self._body(request, DecisionCreateParams))
         await asyncio.sleep(random.uniform(*self.behaviour.decision_lag_s))
         answers = self.session.answers if self.sessions else {}
         if fault := misfit(body["questions"], answers):
             raise Rejection("invalid_script", fault)
         check(result := decision(body["questions"], answers, count_tokens(body["input"])), Decision)
-        return web.json_response(result)
+        return JSONResponse(result)
 
-    async def _responses(self, request: web.Request) -> web.Response:
+    async def _responses(self, request: Request) -> JSONResponse:
         body = await self._body(request, ResponseCreateParamsNonStreaming)
         self.behaviour.admit_responses(body)
         items = body["input"] if isinstance(body.get("input"), list) else []
@@ -228,15 +239,13 @@ class StandIn:
             "tools": body.get("tools", []),
         }
         await asyncio.to_thread(check, response, Response)
-        return web.json_response(response)
+        return JSONResponse(response)
 
 
-async def _read(
-    socket: web.WebSocketResponse, session: StandInSession, connection: Connection
-) -> None:
-    async for message in socket:
-        if message.type in (WSMsgType.TEXT, WSMsgType.BINARY) and not session.close_reason:
-            session.receive(message.data, connection)
+async def _read(session: StandInSession, connection: SocketConnection) -> None:
+    while (message := await connection.receive()) is not None:
+        if not session.close_reason:
+            session.receive(message, connection)
 
 
 def _output(step: Step, response_id: str) -> list[Json]:

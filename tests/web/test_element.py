@@ -1,0 +1,141 @@
+"""`<avatar-face>` on other people's pages, in real Chromium."""
+
+import asyncio
+from contextlib import asynccontextmanager
+
+import pytest
+from starlette.responses import HTMLResponse
+
+from avatar.integrations.web import Access
+from avatar.live.standin import Behaviour, StandIn
+from examples import fastapi_site
+from tests.web.browser import notice, press, reach, visit
+from tests.web.serving import TOKEN, hosting, metrics, serving
+
+pytestmark = pytest.mark.asyncio(loop_scope="module")
+
+
+@asynccontextmanager
+async def embedding(browser, markup, *, allowed=True, agent=None, **access):
+    """A page on a site of its own, under a strict content security policy; and the server."""
+
+    async def site(scope, receive, send):
+        sources = f"{url} {url.replace('http', 'ws')}"
+        policy = {"Content-Security-Policy": f"default-src {sources}; img-src data:"}
+        script = f'<script type="module" src="{url}avatar-face.js"></script>'
+        await HTMLResponse(f"<!doctype html>{script}{markup}", headers=policy)(scope, receive, send)
+
+    async with (
+        hosting(site) as origin,
+        serving(agent, access=Access(allow_origins=[origin] * allowed, **access)) as url,
+        visit(browser, origin) as page,
+    ):
+        yield page, url
+
+
+async def test_two_lines_make_a_call_that_scripts_can_drive_style_and_reword(browser):
+    async def agent(channel):
+        channel.transcript("Bonjour.")
+        await asyncio.Future()
+
+    markup = f"""<avatar-face token="{TOKEN}" character="Theo"
+      wording='{{"start": "Parler avec {{name}} <b>"}}'></avatar-face>"""
+    async with embedding(browser, markup, agent=agent, token=TOKEN) as (page, _):
+        await reach(page, "ready")
+        await page.evaluate("""() => {
+          face.style.setProperty("--avatar-accent", "rgb(1, 2, 3)");
+          window.seen = [];
+          face.addEventListener("statechange", ({ detail: d }) =>
+            seen.push([d.state, d.reason, d.muted && "muted"].filter(Boolean).join(" ")));
+          face.addEventListener("captions", ({ detail }) => window.turns = detail.turns);
+        }""")
+        colour = "(button) => getComputedStyle(button).backgroundColor"
+        button = page.get_by_role("button", name="Parler avec Theo <b>")
+        while await button.evaluate(colour) != "rgb(1, 2, 3)":
+            await asyncio.sleep(0.05)
+        await page.evaluate("Promise.all([face.start(), face.start()])")
+        await page.get_by_text("Bonjour.").wait_for()
+        await page.evaluate("face.mute()")
+        assert await page.evaluate("microphones.map((track) => track.enabled)") == [False]
+        await page.evaluate("face.end()")
+        assert await page.evaluate("seen") == ["connecting", "live", "live muted", "ready left"]
+        assert await page.evaluate("turns") == [{"id": 0, "speaker": "agent", "text": "Bonjour."}]
+
+
+async def test_on_a_site_that_was_not_named_it_makes_no_call(browser):
+    async with embedding(browser, "<avatar-face></avatar-face>", allowed=False) as (page, url):
+        await notice(page, "Cannot reach")
+        await page.evaluate("face.start()")
+        assert await page.evaluate("face.state") == "unavailable"
+        assert (await metrics(url))["calls_started_total"] == 0
+
+
+async def test_it_bears_what_frameworks_do_to_elements(browser):
+    async def agent(channel):
+        await asyncio.Future()
+
+    async with embedding(browser, "<main></main>", agent=agent, token=TOKEN) as (page, url):
+        # Properties are set on it before it is upgraded, and it is mounted twice.
+        await page.evaluate(
+            """async (token) => {
+              await customElements.whenDefined("avatar-face");
+              const inert = document.implementation.createHTMLDocument();
+              const early = inert.createElement("avatar-face");
+              Object.assign(early, { token, character: "theo", wording: { end: "Stop" } });
+              document.body.append(early);
+              early.remove();
+              document.body.append(early);
+              const cancelled = early.start();
+              await new Promise((go) => early.addEventListener("statechange", () =>
+                early.state === "connecting" && go()));
+              early.end();
+              await cancelled;
+              await early.start();
+            }""",
+            TOKEN,
+        )
+        await reach(page, "live")
+        await page.evaluate("document.querySelector('main').append(face)")
+        await page.get_by_role("button", name="Stop").wait_for()
+        assert await page.evaluate("face.character") == "theo"
+        assert not await page.locator("video").evaluate("(video) => video.paused")
+        await page.evaluate("face.remove()")
+        assert await page.evaluate("microphones.map((m) => m.readyState)") == ["ended"] * 2
+        while (await metrics(url))["calls_active"]:
+            await asyncio.sleep(0.05)
+
+
+async def test_turns_do_not_depend_on_how_late_each_sides_text_comes(browser):
+    said = [
+        ("agent", "So", 0.0), ("agent", " then", 0.2), ("user", "mm", 0.3), ("agent", " we", 0.4),
+        ("agent", " go?", 0.6), ("user", " Yes.", 1.0), ("agent", " Sure?", 1.4),
+        ("user", " Quite", 1.8), ("user", " sure", 2.0), ("agent", " Good.", 2.4),
+        ("user", ".", 2.8),
+    ]  # fmt: skip
+    expected = ["So then we go?", "mm", "Yes.", "Sure?", "Quite sure.", "Good."]
+    group = """async (orders) => {
+      const { Transcript } = await import("./transcript.js");
+      return orders.map((pieces) => {
+        const transcript = new Transcript();
+        for (const [speaker, text, start] of pieces)
+          transcript.add({ speaker, text, start, end: start + 0.2 });
+        return transcript.turns.map((turn) => turn.text);
+      });
+    }"""
+    lags = [tenths / 10 for tenths in range(-30, 31)]
+    orders = [sorted(said, key=lambda p: p[2] + lag * (p[0] == "user")) for lag in lags]
+    async with serving() as url, visit(browser, url) as page:
+        assert await page.evaluate(group, orders) == [expected] * len(lags)
+
+
+async def test_the_fastapi_examples_tool_changes_its_page(browser):
+    with StandIn(Behaviour(text_lag_s=(0, 0))) as live:
+        site = fastapi_site.create_site(fastapi_site.scripted(live))
+        async with hosting(site) as url, visit(browser, url) as page:
+            await press(page, "Order from Theo")
+            await page.get_by_role("listitem").get_by_text("latte").wait_for()
+            await page.get_by_text("coming up").wait_for()
+            await page.context.clear_cookies()
+            await page.evaluate("face.end(), face.start()")
+            await notice(page, "Sign in")
+    assert not live.faults
