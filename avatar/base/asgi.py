@@ -32,6 +32,11 @@ class _Server(uvicorn.Server):
         await self.stop.wait()
 
 
+def _has_no_key(record: logging.LogRecord) -> bool:
+    """At DEBUG, each header of a WebSocket's handshake is logged."""
+    return not record.getMessage().lower().startswith("< authorization:")
+
+
 def listen(host: str, port: int) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     return socket.create_server((host, port), family=family, dualstack_ipv6=host == "::")
@@ -40,8 +45,7 @@ def listen(host: str, port: int) -> socket.socket:
 @asynccontextmanager
 async def serving(app: Any, listener: socket.socket, **options: Any) -> AsyncIterator[None]:
     """`options` are those of `uvicorn.Config`. Leaving the block closes the listener."""
-    if not (log := logging.getLogger("uvicorn.error")).level:
-        log.setLevel(logging.WARNING)  # or it would follow the root, and DEBUG shows keys
+    logging.getLogger("uvicorn.error").addFilter(_has_no_key)
     server = _Server(uvicorn.Config(app, **_OPTIONS | options))
     running = asyncio.create_task(server.serve([listener]))
     try:
