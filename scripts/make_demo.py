@@ -22,6 +22,7 @@ from avatar.resources import asset
 RATE = 48_000
 VOICES = {"input": ("john", "user.opus"), "output": ("ljspeech", "agent.opus")}
 TEXT_LAG_S = {"input": 0.3, "output": 0.05}
+SECOND_THOUGHT_S = 0.7
 
 
 class Line(NamedTuple):
@@ -30,6 +31,7 @@ class Line(NamedTuple):
     text: str
     clear_from_word: int  # before this word, results are neutral
     reaction: str
+    second_thought: str = ""  # a reaction to the full stop, which then comes late
 
 
 SCRIPT = [
@@ -42,7 +44,14 @@ SCRIPT = [
     Line(0.35, "input", "I didn't get the job.", 4, "sad low nod"),
     Line(1.4, "output", "I remember.", 1, "sad medium none"),
     Line(0.3, "output", "Are you worried about the move?", 2, "concerned medium none"),
-    Line(0.6, "input", "A little. The office is on the moon.", 7, "surprised high recoil"),
+    Line(
+        0.6,
+        "input",
+        "A little. The office is on the moon.",
+        7,
+        "surprised high recoil",
+        "amused low none",
+    ),
     Line(1.5, "output", "Hmm, let me think.", 0, "thinking medium hand_to_chin"),
     Line(0.8, "output", "A great view, but no atmosphere.", 4, "amused high chuckle"),
 ]
@@ -66,6 +75,9 @@ def events_for(line, start, end, ids, chance):
     words = line.text.split()
     edges = np.cumsum([0] + [len(word) + 1 for word in words])
     edges = start + (end - start) * edges / edges[-1]
+    if line.second_thought:
+        words[-1:] = [words[-1].removesuffix(".")]
+        yield from second_thought(line, end + SECOND_THOUGHT_S)
     for index, word in enumerate(words):
         event_id = f"evt_{line.direction}_{next(ids)}"
         heard = edges[index + 1] if line.direction == "input" else edges[index]
@@ -77,10 +89,19 @@ def events_for(line, start, end, ids, chance):
             reaction, latency = "neutral low none", edges[index + 2] - edges[index] + 0.25
         elif index < line.clear_from_word:
             continue
-        expression, intensity, gesture = reaction.split()
-        answers = choice_answers(expression=expression, intensity=intensity, gesture=gesture)
-        decision = decision_event(line.direction, event_id, answers)
-        yield arrives + latency, decision | {"trigger_id": f"trg_{next(ids)}"}
+        yield arrives + latency, decision(line, event_id, reaction, f"trg_{next(ids)}")
+
+
+def second_thought(line, at):
+    arrives = at + TEXT_LAG_S[line.direction]
+    yield arrives, delta_event(line.direction, "evt_stop", ".", at, at)
+    yield arrives + 0.15, decision(line, "evt_stop", line.second_thought, "trg_stop")
+
+
+def decision(line, event_id, reaction, trigger_id):
+    expression, intensity, gesture = reaction.split()
+    answers = choice_answers(expression=expression, intensity=intensity, gesture=gesture)
+    return decision_event(line.direction, event_id, answers) | {"trigger_id": trigger_id}
 
 
 def write_opus(path, samples):

@@ -31,6 +31,7 @@ from pipecat.frames.frames import (
     SystemFrame,
     TranscriptionFrame,
     TTSAudioRawFrame,
+    TTSStartedFrame,
     TTSStoppedFrame,
     TTSTextFrame,
 )
@@ -77,6 +78,7 @@ class AvatarProcessor(FrameProcessor):
         self._uninterruptible: deque[tuple[float, Sound]] = deque()  # unheard and uninterruptible
         self._unworded_from: float | None = None  # the start of the sound since the last words
         self._words_at = 0.0
+        self._words_lead: bool | None = None  # whether this reply began with words or with sound
         self._silent_s = _KEPT_SILENCE_S
         self._showing: asyncio.Task[None] | None = None
         self._listener = _Listener(self.face, self._follow_transport)
@@ -135,6 +137,8 @@ class AvatarProcessor(FrameProcessor):
                 return self._play(frame, bytes(len(frame.audio)))  # the voice waits behind it
             case TTSTextFrame():
                 self._place_words(frame)
+            case TTSStartedFrame():
+                self._words_lead = None
             case TTSStoppedFrame() if isinstance(last := self._last_sound, TTSAudioRawFrame):
                 self.face.speak(bytes(2 * round(_PAUSE_S * last.sample_rate)), last.sample_rate)
                 self.face.flush()
@@ -149,14 +153,14 @@ class AvatarProcessor(FrameProcessor):
         if not frame.interruptible:
             self._uninterruptible.append((start, Sound("output", samples, frame.sample_rate)))
         if self._unworded_from is None and isinstance(frame, TTSAudioRawFrame):
-            self._unworded_from = start
+            self._unworded_from, self._words_lead = start, bool(self._words_lead)
         last, self._last_sound = self._last_sound, frame
         return 0.0 if follows_on and type(last) is type(frame) else start
 
     def _interrupt(self) -> None:
         """As in the transport, what cannot be interrupted moves up and plays on."""
         self.face.interrupt()
-        self._unworded_from, self._words_at = None, 0.0
+        self._unworded_from, self._words_at, self._words_lead = None, 0.0, None
         self._held = deque((0.0, kept) for _, kept in self._held if not kept.interruptible)
         kept_sound, self._uninterruptible = self._uninterruptible, deque()
         at = min(kept_sound[0][0], self._shown) if kept_sound else 0.0
@@ -166,13 +170,18 @@ class AvatarProcessor(FrameProcessor):
             at += sound.seconds
 
     def _place_words(self, frame: TTSTextFrame) -> None:
-        """Words carry their own time, or follow the sound that says them."""
+        """Words carry their own time, or follow the sound that says them, or else lead it."""
+        text = frame.text if frame.includes_inter_frame_spaces else " " + frame.text
+        self._words_lead = self._words_lead is not False
+        if self._words_lead and not frame.pts:
+            self._unworded_from = None
+            self.face.transcript(text)
+            return
         at = self._unworded_from or 0.0
         if frame.pts:
             at = self.face.next_time + (frame.pts - self.get_clock().get_time()) / 1e9
         self._unworded_from, self._words_at = None, max(at, self._words_at, self._shown)
-        space = "" if frame.includes_inter_frame_spaces else " "
-        self.face.transcript(space + frame.text, "output", self._words_at)
+        self.face.transcript(text, "output", self._words_at)
 
     def _follow_transport(self, seconds: float, played_ns: int) -> None:
         self._played += seconds

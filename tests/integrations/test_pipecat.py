@@ -7,7 +7,15 @@ import pytest
 
 from avatar.base.audio import to_pcm16
 from avatar.deciders.model import shared_model
-from tests.conversation import opening, silence, speech
+from tests.conversation import (
+    SCRIPT,
+    SCRIPT_STARTS,
+    captions,
+    opening,
+    script_sounds,
+    silence,
+    speech,
+)
 from tests.integrations.clock import now, on_fake_time, record_frames, stall, stuck_drawing, words
 
 pytest.importorskip("pipecat")
@@ -182,6 +190,27 @@ async def test_a_realtime_models_words_keep_their_order_and_wait_for_their_sound
         await asyncio.sleep(1.5)
         assert words(made, "output") == " one two three four"
     assert words(made, "output") == " one two three four five six"
+
+
+@pytest.mark.parametrize("is_whole", [False, True])
+@pytest.mark.parametrize("words_lead", [False, True])
+@on_fake_time
+async def test_each_sentence_is_spread_over_its_sound(words_lead, is_whole):
+    pairs = list(zip(SCRIPT, script_sounds(RATE), strict=True))
+    if is_whole:
+        pairs = [("".join(SCRIPT), np.concatenate(script_sounds(RATE)))]
+    async with pipeline(fps=10) as (worker, _, made):
+        await worker.queue_frame(f.TTSStartedFrame())
+        for text, sound in pairs:
+            said, heard = [f.TTSTextFrame(text, "sentence")], voice(sound, piece_s=0.1)
+            await worker.queue_frames(said + heard if words_lead else heard + said)
+        await worker.queue_frame(f.TTSStoppedFrame())
+    shown = {text.strip(): t for t, text in captions(frame for _, frame in made)}
+    start = next(frame.t for _, frame in made if frame.audio.any())
+    assert [shown[word] - start for word in ("I'm", "The", "Good")] == pytest.approx(
+        SCRIPT_STARTS, abs=0.25
+    )
+    assert shown["approved!"] > shown["Good"] + 1
 
 
 @on_fake_time

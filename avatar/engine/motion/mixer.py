@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from avatar.engine.motion.curves import Channels
+from avatar.engine.motion.curves import Channels, add
 from avatar.pose import BLENDSHAPES, FULL_GAZE_DEGREES, Arms, Body, Clip, Gaze, Head, Pose, sided
 
 _SHAPES = frozenset(BLENDSHAPES)
@@ -25,6 +25,7 @@ _WIDENS_MOUTH = tuple(sided(dict.fromkeys(("mouthSmile", "mouthStretch", "mouthD
 _SMILING = tuple(sided(dict.fromkeys(("mouthSmile", "mouthDimple", "cheekSquint"), 1.0)))
 # Enough frown to level a mouth that is drawn smiling, and too little to sadden one that is not.
 _SOBER = sided({"mouthFrown": 0.4, "browInnerUp": 0.25})
+_SOBER_SPREAD = sided({"mouthFrown": 0.22, "mouthPucker": 0.15})  # or an "ee" reads as a grin
 
 
 def mix(
@@ -45,7 +46,7 @@ def mix(
     shapes = {name: min(w, 1.0) for name, w in channels.items() if w > 0 and name in _SHAPES}
     _make_way_for_speech(shapes, visemes, talking)
     if sober:
-        _take_smile_away(shapes, sober)
+        _take_smile_away(shapes, visemes, sober)
     _close_lids(shapes, blink)
 
     def limited(name: str, limit: float) -> float:
@@ -79,11 +80,13 @@ def _make_way_for_speech(shapes: Channels, visemes: Mapping[str, float], talking
             shapes[name] *= (1 - 0.6 * rounded) * (1 - 0.2 * sealed)
 
 
-def _take_smile_away(shapes: Channels, sober: float) -> None:
+def _take_smile_away(shapes: Channels, visemes: Mapping[str, float], sober: float) -> None:
     for name in shapes.keys() & _SMILING:
         shapes[name] *= 1 - sober
-    for name, least in _SOBER.items():
-        shapes[name] = max(shapes.get(name, 0.0), least * sober)
+    least = dict(_SOBER)
+    add(least, _SOBER_SPREAD, sum(visemes.get(name, 0.0) for name in ("ih", "E", "SS")))
+    for name, weight in least.items():
+        shapes[name] = max(shapes.get(name, 0.0), weight * sober)
 
 
 def _close_lids(shapes: Channels, blink: float) -> None:

@@ -5,6 +5,8 @@ import pytest
 from avatar import Face
 from avatar.engine.engine import Engine
 from avatar.events import Answer, Sound
+from avatar.sources.demo import demo
+from avatar.stage import frames
 from avatar.vocabulary import Vocabulary
 from tests.conversation import RATE, cue, engine_with, poses, speech, wearing
 
@@ -59,6 +61,14 @@ def test_what_sets_the_tone(events, is_sober):
     engine = engine_with(*events, *cue("output", 16, "happy"))
     assert engine.pose(15).sober == pytest.approx(float(is_sober), abs=0.01)
     assert wearing(engine.pose(17)) == (None if is_sober else "happy")
+
+
+def test_the_demo_is_sober_after_its_bad_news_and_still_laughs_at_its_joke():
+    with demo() as source:
+        seen = [frame.pose for frame in frames(source, Face(None, fps=2, lipsync="envelope"))]
+    sad = next(n for n, pose in enumerate(seen) if wearing(pose) == "sad")
+    assert all(pose.sober > 0.9 for pose in seen[sad + 1 : sad + 12])
+    assert any(pose.gesture == "chuckle" and smile(pose) > 0.5 for pose in seen[sad:])
 
 
 def test_an_apps_own_expressions_count_by_their_mouths(tmp_path):
