@@ -58,7 +58,7 @@ def main(speech, output):
     from sklearn.neural_network import MLPClassifier
 
     inputs, labels = map(np.array, zip(*_examples(speech, np.random.default_rng(0)), strict=True))
-    model = MLPClassifier((32,), alpha=0.05, max_iter=60, random_state=0).fit(inputs, labels)
+    model = MLPClassifier((48,), alpha=0.15, max_iter=40, random_state=0).fit(inputs, labels)
     hidden, last = (np.vstack(pair) for pair in zip(model.coefs_, model.intercepts_, strict=True))
     np.savez(output, hidden=hidden.astype(np.float16), output=last[:, 0].astype(np.float16))
     print(f"{len(labels)} examples, {labels.mean():.0%} stressed")

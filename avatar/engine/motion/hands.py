@@ -18,7 +18,7 @@ from avatar.pose import Arm, Arms
 from avatar.vocabulary import ArmKeys, Gesture
 
 _RISE_S, _PREPARE_S, _REBOUND_S, _LOWER_S = 0.55, 0.5, 0.35, 0.85
-_STROKE_S = (0.11, 0.19)  # with the least notice, and with enough
+_STROKE_S = (0.09, 0.19)  # with the least notice, and with enough
 _APEX_LEAD_S = 0.03  # before the vowel: an early beat looks aligned, and a late one does not
 _WORTH_RISING_S = 0.45  # of speech: an "mm-hm" is shorter
 _SETTLE_AFTER_S = 0.8  # of silence
@@ -122,6 +122,7 @@ class Hands:
             self._next = apex - seconds, partial(self._stroke, seconds)
 
     def _stroke(self, seconds: float, now: float) -> None:
+        self._size *= math.sqrt(seconds / _STROKE_S[1])  # a hurried stroke is shorter
         self._move_to_depth(self._size, now, seconds)
         self._next = now + seconds, self._hold
 

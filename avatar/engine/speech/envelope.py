@@ -20,6 +20,8 @@ _TAPER = np.hanning(_WINDOW).astype(np.float32)
 _HERTZ = np.fft.rfftfreq(_FFT, 1 / RATE)[: _FFT // 4]
 _SPEECH_BAND = np.interp(_HERTZ, (80, 250, 3000, 4000), (0, 1, 1, 0.1))
 _POWER = (2 * _SPEECH_BAND / _FFT / (_TAPER @ _TAPER)).astype(np.float32)
+_BAND_EDGES_HZ = (450, 750, 1200, 1900, 2700)  # enough to tell a full vowel from a reduced one
+_BANDS = np.eye(6, dtype=np.float32)[np.searchsorted(_BAND_EDGES_HZ, _HERTZ)] * _POWER[:, None]
 _PITCH_BAND = np.interp(_HERTZ, (60, 400, 1800, 2600), (0, 1, 1, 0)).astype(np.float32)
 _LAGS = np.arange(RATE // 500, RATE // 70)
 # The taper weakens long lags. Making up for only half of that keeps octave errors rare.
@@ -41,6 +43,7 @@ class Voice(NamedTuple):
     level: float = 0.0  # 0..1, against the speaker's recent peak
     speaking: bool = False
     pitch: float = 0.0  # Hz, or 0 when unvoiced
+    bands: Sequence[float] = (0.0,) * 6  # the power in each, low to high
 
 
 SILENCE = Voice()
@@ -64,17 +67,18 @@ class Envelope:
         sound = np.concatenate((self._recent, hops.ravel()))
         self._recent = sound[-len(self._recent) :]
         if not sound.any():
-            return [self._follow(0.0, 0.0, 0) for _ in range(len(hops))]
+            return [self._follow(SILENCE.bands, 0.0, 0) for _ in range(len(hops))]
         windows = np.ndarray((len(hops), _WINDOW), np.float32, sound, strides=(4 * HOP, 4))
         spectrum = np.abs(np.fft.rfft(windows * _TAPER, _FFT)[:, : len(_HERTZ)])
         # Correlating magnitudes, not powers, keeps a rumble or one formant from passing for pitch.
         correlation = spectrum @ _COSINES
         periodicity = correlation.max(1) / (spectrum @ _PITCH_BAND + 1e-12)
-        power = (spectrum * spectrum) @ _POWER
-        measures = power.tolist(), periodicity.tolist(), correlation.argmax(1).tolist()
+        bands = (spectrum * spectrum) @ _BANDS
+        measures = bands.tolist(), periodicity.tolist(), correlation.argmax(1).tolist()
         return list(map(self._follow, *measures))
 
-    def _follow(self, power: float, periodicity: float, period: int) -> Voice:
+    def _follow(self, bands: Sequence[float], periodicity: float, period: int) -> Voice:
+        power = sum(bands)
         self._hops += 1
         self._dip = min(self._dip, power)
         if self._hops % _STEADY_BLOCK_HOPS == 0:
@@ -93,7 +97,7 @@ class Envelope:
             return SILENCE
         self._peak = max(power, self._peak * _PEAK_DECAY, _QUIETEST_PEAK)
         level = ((power - floor) / self._peak) ** 0.35
-        return Voice(level, True, RATE / int(_LAGS[period]) if voiced else 0.0)
+        return Voice(level, True, RATE / int(_LAGS[period]) if voiced else 0.0, bands)
 
 
 class EnvelopeMouth:

@@ -1,6 +1,6 @@
 """Finds syllables in the envelope, and rates how likely each is to be stressed.
 
-A small network sees the loudness and pitch before a vowel starts, and as much after as is known.
+A small network sees loudness, pitch and spectrum before a vowel starts, and what is known after.
 """
 
 import math
@@ -41,12 +41,13 @@ class VowelOnsets:
 
 def features(voices: Sequence[Voice]) -> Floats:
     """From BEFORE_HOPS that end at an onset, and up to AFTER_HOPS more."""
-    level, _, hertz = zip(*voices[1::2], strict=True)
-    semitones = [12 * math.log2(each) for each in hertz if each]
-    usual = sorted(semitones)[len(semitones) // 2] if semitones else 0.0
-    pitch = [min(max((12 * math.log2(each) - usual) / 5, -1), 1) if each else 0 for each in hertz]
-    rows = np.zeros((4, (BEFORE_HOPS + AFTER_HOPS) // 2), np.float32)
-    rows[:, : len(level)] = level, pitch, [each > 0 for each in hertz], [1] * len(level)
+    level, _, hertz, bands = map(np.array, zip(*voices[1::2], strict=True))
+    voiced = hertz > 0
+    usual = np.sort(hertz[voiced])[voiced.sum() // 2] if voiced.any() else 1.0
+    pitch = (12 / 5 * np.log2(np.where(voiced, hertz / usual, 1))).clip(-1, 1)
+    shares = np.sqrt(bands / (bands.sum(1, keepdims=True) + 1e-20))
+    rows = np.zeros(((BEFORE_HOPS + AFTER_HOPS) // 2, 4 + shares.shape[1]), np.float32)
+    rows[: len(level)] = np.column_stack([level, pitch, voiced, np.ones(len(level)), shares])
     return rows.ravel()
 
 

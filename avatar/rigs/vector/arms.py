@@ -50,7 +50,7 @@ class ArmPoser:
             turns = smoothstep(0, 0.6, local.real) * (local - follows) * self._upper
             # Each point's shift for a shift of the elbow, and for a turn of the bone.
             weights = np.column_stack([follows, turns if sign > 0 else turns.conj()])
-            self._sleeves[sign] = span, (weights * moved[span, None]).astype(np.complex64)
+            self._sleeves[sign] = span, (weights * moved[span, None]).astype(complex)
 
     def bend(self, points: Points, pose: Pose, half_width: float, bottom: float) -> list[Limb]:
         """Move the sleeves' points, and give the limbs that a frame of this extent may show."""
