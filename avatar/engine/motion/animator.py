@@ -68,6 +68,7 @@ class Animator:
         self.moods.follow(self.turns, now)
 
     def interrupt(self, now: float) -> None:
+        self._gestures.interrupt(now)
         self._hands.lower(now)
         self._breath.interrupt(now)
 

@@ -37,7 +37,8 @@ class ArmPath:
     def follow(self, target: Callable[[float], Arm], start: float, seconds: float) -> None:
         """Join a moving target, `seconds` after `start`."""
         from_rest = self.at(start).up < REST.up + 0.3
-        self._moves = [*self._showing(start), _Move(start, seconds, target, from_rest)]
+        begun = [move for move in self._showing(start) if move.start < start]
+        self._moves = [*begun, _Move(start, seconds, target, from_rest)]
 
     def move(self, target: Arm, start: float, seconds: float) -> None:
         self.follow(lambda _: target, start, seconds)

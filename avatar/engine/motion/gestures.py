@@ -21,6 +21,10 @@ class _Playing:
     replaced: float = math.inf
 
 
+def moves_arms(gesture: Gesture) -> bool:
+    return any(gesture.arms) or bool(gesture.clip)
+
+
 def gesture_channels(gesture: Gesture, phase: float) -> Channels:
     return {name: interpolate(keys, phase) for name, keys in gesture.keys.items()}
 
@@ -33,11 +37,15 @@ class Movements:
         self.until = 0.0
 
     def play(self, gesture: Gesture, now: float, size: float) -> None:
-        self._playing = [p for p in self._playing if now < p.replaced + _CROSSFADE_S]
-        for playing in self._playing:
-            playing.replaced = min(playing.replaced, now)
+        self.fade_out(now)
         self._playing.append(_Playing(gesture, now, size))
         self.until = now + gesture.duration_s
+
+    def fade_out(self, now: float) -> None:
+        self._playing = [p for p in self._playing if p.start < now < p.replaced + _CROSSFADE_S]
+        for playing in self._playing:
+            playing.replaced = min(playing.replaced, now)
+        self.until = min(self.until, now)
 
     def add_to(self, channels: Channels, now: float) -> None:
         for playing, elapsed, weight in self._weighted(now, _EDGE_S):
@@ -67,6 +75,11 @@ class Gestures(Movements):
     def start(self, name: str, size: float, now: float) -> None:
         self._played_at[name], self._name = now, name
         self.play(self._gestures[name], now, size)
+
+    def interrupt(self, now: float) -> None:
+        """A gesture of the hands ends as they come down. A nod may finish."""
+        if self._name and moves_arms(self._gestures[self._name]):
+            self.fade_out(now)
 
     def clips(self, now: float) -> tuple[Clip, ...]:
         return tuple(

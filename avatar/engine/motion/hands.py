@@ -11,6 +11,7 @@ from random import Random
 
 from avatar.engine.motion.arm_path import REST, ArmPath, keyed_arm
 from avatar.engine.motion.beats import SHAPES, in_stroke, vary
+from avatar.engine.motion.gestures import moves_arms
 from avatar.engine.motion.turns import TurnTaking
 from avatar.engine.speech.stress import Syllable
 from avatar.engine.speech.track import Preview
@@ -43,7 +44,7 @@ class Hands:
         self.sober = 0.0
 
     def play(self, gesture: Gesture, now: float) -> None:
-        if not any(gesture.arms) and not gesture.clip:
+        if not moves_arms(gesture):
             return
         self._end_run()
         self._named, self._named_until = True, now + gesture.duration_s

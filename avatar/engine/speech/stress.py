@@ -3,7 +3,6 @@
 A small network sees loudness, pitch and spectrum before a vowel starts, and what is known after.
 """
 
-import math
 from collections import deque
 from collections.abc import Sequence
 from functools import cache

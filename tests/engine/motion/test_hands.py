@@ -66,6 +66,15 @@ def test_beats_grow_with_intensity():
     assert depth("high") > 1.3 * depth("low")
 
 
+def test_beats_are_few_and_small_in_a_sober_conversation():
+    usual, sober = (
+        strokes(poses(engine_with(talk(40), Cue(choices)), 40))
+        for choices in ({}, {"tone": "sober"})
+    )
+    assert 0 < len(sober) < 0.6 * len(usual)
+    assert np.mean(list(sober.values())) < 0.7 * np.mean(list(usual.values()))
+
+
 @pytest.mark.parametrize(
     "events, calm",
     [
@@ -86,6 +95,7 @@ def test_an_interruption_brings_the_hands_down(gesture):
     engine.feed(Interruption())
     after = poses(engine, 3)
     assert heights(after[:5]).max(1).min() > -0.55
+    assert after[1].gesture is None
     assert after[52].arms == after[-1].arms == Arms()
 
 
