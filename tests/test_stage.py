@@ -4,7 +4,7 @@ import pytest
 
 from avatar import Face
 from avatar.events import Sound
-from avatar.sources.script import Script
+from avatar.sources import Source
 from avatar.stage import AsyncStage, Stage, frames, perform
 from tests.conversation import RATE, opening, speech
 from tests.integrations.clock import now, on_fake_time, stall
@@ -14,10 +14,18 @@ def face(fps=50):
     return Face(None, fps=fps, decider="none", lipsync="envelope")
 
 
-def script(sound, pieces=1):
-    step = len(sound) // pieces
-    starts = range(0, len(sound), step)
-    return Script([[Sound("output", sound[n : n + step], RATE, n / RATE) for n in starts]])
+class Pieces(Source):
+    """Sound in pieces of 10 ms, each given no sooner than it is asked for."""
+
+    def __init__(self, sound):
+        pieces = enumerate(sound.reshape(-1, RATE // 100))
+        self._left = [Sound("output", piece, RATE, n / 100) for n, piece in pieces]
+
+    def take(self, until):
+        while self._left and self._left[0].at < until:
+            yield (piece := self._left.pop(0))
+            if not self._left:
+                self.ended_at = piece.at + piece.seconds
 
 
 def test_a_source_in_pieces_moves_the_mouth_as_its_whole_sound_does():
@@ -25,7 +33,7 @@ def test_a_source_in_pieces_moves_the_mouth_as_its_whole_sound_does():
     whole.speak(sound, RATE)
     expected = [opening(frame.pose) for frame in whole.frames()][:30]
     assert max(expected) > 0.3
-    shown = [opening(frame.pose) for frame in frames(script(sound, 60), face())]
+    shown = [opening(frame.pose) for frame in frames(Pieces(sound), face())]
     assert shown == pytest.approx(expected, abs=0.001)
 
 
@@ -37,7 +45,7 @@ def test_no_frame_comes_early_and_no_sleep_is_long():
 
 def test_an_output_that_is_dismissed_ends_the_show():
     shown = []
-    perform(script(speech(1)), face(), [SimpleNamespace(write=shown.append, dismissed=True)])
+    perform(Pieces(speech(1)), face(), [SimpleNamespace(write=shown.append, dismissed=True)])
     assert len(shown) == 1
 
 

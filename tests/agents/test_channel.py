@@ -176,6 +176,20 @@ async def test_hanging_up_before_the_agent_has_begun_ends_the_call():
 
 
 @on_fake_time
+async def test_the_reason_for_hanging_up_comes_out_of_the_host():
+    with pytest.raises(OSError):
+        await host(lambda _: asyncio.Future(), 1, lambda channel, _: channel.hang_up(OSError()))
+
+
+@on_fake_time
+async def test_a_stream_of_silence_is_not_speech():
+    channel = Channel(now)
+    channel.stream(np.concatenate([tone(1), 0 * tone(0.3)]), 24_000)
+    await channel.wait()
+    assert now() == pytest.approx(1.1, abs=0.03)
+
+
+@on_fake_time
 async def test_an_agent_is_ready_while_it_listens_and_hears_each_block_at_once():
     channel = Channel(now)
     channel.hear(tone(0.01), 24_000)

@@ -43,7 +43,7 @@ def test_words_are_checked_and_cut_to_the_limit():
     for mistake in [b"hello"], ["hello", "output", float("inf")]:
         with pytest.raises(AvatarError):
             inbox.transcript(*mistake)
-    inbox.transcript("word " * MAX_TEXT)
+    inbox.transcript("word " * MAX_TEXT, "input")
     assert sum(len(words.text) for words in inbox.take()) == MAX_TEXT
 
 

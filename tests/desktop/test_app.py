@@ -72,3 +72,11 @@ def test_stopping_ends_the_run_in_mid_speech_and_nothing_is_queued_after_it():
         face.run(talk)
         face.speak(speech(20), RATE)
         assert face.next_time < 15 and face.speaks_until < 35
+
+
+def test_leaving_the_block_closes_the_face(monkeypatch):
+    closed = []
+    monkeypatch.setattr(avatar.Face, "close", lambda face: closed.append(face))
+    with window():
+        assert not closed
+    assert closed

@@ -42,10 +42,11 @@ def test_your_own_voice_is_the_faces_with_no_gap_and_little_delay(steps_per_fram
     room, sounds = Room(listen=True, cancel_echo=False), []
     with OwnVoice(room.card) as voice:
         room.run(0.2)
+        room.card.listen()
         for _ in range(50):
             room.run(0.02 * steps_per_frame)
             sounds += voice.take(voice.now())
-            assert 0 < sounds[-1].at + sounds[-1].seconds - voice.now() < 0.1
+            assert 0.04 < sounds[-1].at + sounds[-1].seconds - voice.now() < 0.1
     assert {sound.direction for sound in sounds} == {"output"}
     assert np.diff([sound.at for sound in sounds]) == pytest.approx(
         [s.seconds for s in sounds[:-1]]
