@@ -24,12 +24,12 @@ _PHALANGES = 0.47, 0.3, 0.23  # shares of a finger's length
 _THUMB = (
     ((0.15, 0.075, 0.015), (0.16, 0.085, 0.015), (0.19, 0.105, 0.04)),
     ((0.31, 0.215, 0.04), (0.26, 0.25, 0.03), (0.31, 0.16, 0.12)),
-    ((0.44, 0.255, 0.06), (0.33, 0.39, 0.04), (0.4, 0.09, 0.2)),
-    ((0.56, 0.275, 0.05), (0.36, 0.53, 0.02), (0.43, -0.03, 0.22)),
+    ((0.44, 0.255, 0.06), (0.325, 0.37, 0.04), (0.4, 0.09, 0.2)),
+    ((0.56, 0.275, 0.05), (0.335, 0.485, 0.02), (0.43, -0.03, 0.22)),
 )
-_THUMB_WIDTH = 0.135
+_THUMB_WIDTH = 0.145
 WIDTHS = (_THUMB_WIDTH, *(finger[3] for finger in _FINGERS))
-_FINGER_TAPER, _THUMB_TAPER = 0.12, 0.2
+_FINGER_TAPER, _THUMB_TAPER = 0.12, 0.16
 _STRAIGHT = 0.45  # the curl up to which a digit cannot fold over itself
 # The palm's cross-sections are ellipses: how far along each is, and its two radii.
 _HEEL, _WIDEST, _KNUCKLES = (0.13, 0.145, 0.095), (0.25, 0.215, 0.1), (0.45, 0.192, 0.054)
