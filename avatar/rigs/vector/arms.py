@@ -84,8 +84,8 @@ class ArmPoser:
         size = self._settings.hand * (1 + _NEARER * (arm.forward - 0.35))
         hand = project_hand(arm) if wrist.imag - size < bottom else None
         if hand:
-            digits = hand.behind + hand.in_front
-            reach = max(0.1, *[max(d.joints[1].real, d.joints[3].real) for d in digits])
+            reach = max([joint.real for d in hand.behind + hand.in_front for joint in d.joints])
+            reach = max(reach, 0.1)  # the wrist's own width
             room = half_width - (reach + _MARGIN) * size
             wrist -= raised * _soft_excess(wrist.real - room, _EASING * size)
         return Limb(sign, self._place_elbow(wrist, raised, arm.yaw), wrist, hand, size)
