@@ -23,7 +23,7 @@ from avatar.rigs.model.vrm import read_vrm
 from avatar.rigs.model.vrm.schema import Humanoid
 from avatar.rigs.quaternions import Y, Z, rotate
 from avatar.rigs.reach.fingers import FINGERS, T_POSE_THUMB, hand_shape
-from avatar.rigs.reach.solver import HANGING, SHOULDER_OUT, aim_at, within_range
+from avatar.rigs.reach.solver import HANGING, SHOULDER_OUT, aim_at, overreach, within_range
 
 _NOT_HUMANOID = "Use a .vrma, or a clip whose bones are named as Mixamo names them."
 _LONGEST_S = 60  # as for any gesture
@@ -138,6 +138,7 @@ def _arm(limb: Limb, chest: Array, turned: dict[int, Array]) -> Array:
     turns = _wrist_turns(np.stack([forearm, hinge, np.cross(forearm, hinge)], axis=1) @ hand)
     # A whole turn of the elbow is taken as a swing out and back: it could not fade out otherwise.
     swivel = np.interp(np.degrees(swivel), (-180, -60, 140, 180), (20, -60, 140, 20))
+    wrist = unit(wrist) * [[overreach(reach)] for reach in np.linalg.norm(wrist, axis=1)]
     wrist[:, 0] += SHOULDER_OUT
     return np.column_stack([np.ones(len(wrist)), wrist, swivel, turns, _shapes(limb, posed)])
 

@@ -177,6 +177,14 @@ def within_range(turn: Vector) -> Vector:
     return twist * held, deviation * scale, flexion * scale
 
 
+def overreach(reach: float) -> float:
+    """How far to ask for, to get this reach from an elbow that is slow to straighten."""
+    if reach <= _SOFT_REACH:
+        return reach
+    give = _LONGEST - _SOFT_REACH
+    return _SOFT_REACH - give * math.log(max((_LONGEST - reach) / give, 0.03))
+
+
 def _soft_excess(value: float, knee: float = 0.05) -> float:
     """`max(value, 0)`, with its corner rounded."""
     return value if value > knee else max(value + knee, 0.0) ** 2 / (4 * knee)
