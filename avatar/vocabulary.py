@@ -117,7 +117,8 @@ class Vocabulary(_Table):
         added = read_toml(Path(path), Vocabulary)
         for name, gesture in added.gestures.items():
             if gesture.clip is not None:
-                clip = Path(path).absolute().parent / os.path.expanduser(gesture.clip.replace("\\", "/"))  # noqa: PTH111
+                named = os.path.expanduser(gesture.clip.replace("\\", "/"))  # noqa: PTH111
+                clip = Path(path).absolute().parent / named
                 added.gestures[name] = gesture.model_copy(update={"clip": str(clip)})
         tables = {
             table: getattr(_built_in(), table) | getattr(added, table)

@@ -76,10 +76,10 @@ def timing(folder, clips):
     )
 
 
-def cost():
+def cost(characters):
     """Each frame is drawn with its arms and with none, side by side."""
     lines = []
-    for character in "maya", "theo":
+    for character in characters:
         rig, added = load_rig(character, Framing((512, 512))), []
         face = Face(None)
         for index in range(900):
@@ -90,24 +90,32 @@ def cost():
                 order = 1 if index % 2 else -1
                 pair = (pose, replace(pose, arms=Arms()))[::order]
                 raised, resting = [_draw_ms(rig, each) for each in pair][::order]
-                added.append((resting, raised - resting))
-        lines.append([character, *(f"{ms:.2f} ms" for ms in np.median(added, 0))])
-    return table(["at 512x512", "a frame with the arms at rest", "added by both hands"], lines)
+                added.append((resting[0], *(raised - resting)))
+        rig.close()
+        lines.append([Path(character).name, *(f"{ms:.2f} ms" for ms in np.median(added, 0))])
+    heads = [
+        "a frame with the arms at rest",
+        "added by both hands",
+        "of that, off the OpenGL thread",
+    ]
+    return table(["at 512x512", *heads], lines)
 
 
 def _draw_ms(rig, pose):
-    start = time.thread_time()
+    """For the process, and for this thread: a 3D model is posed here, and drawn on another."""
+    start = np.array([time.process_time(), time.thread_time()])
     rig.draw(pose)
-    return 1000 * (time.thread_time() - start)
+    return 1000 * ([time.process_time(), time.thread_time()] - start)
 
 
 @click.command(help=__doc__)
 @click.option("--speech", type=Path, help="A folder with labels.jsonl. Without it, only the cost.")
 @click.option("--clips", type=int, help="Use only this many clips.")
-def main(speech, clips):
+@click.option("--avatar", "characters", multiple=True, default=("maya", "theo"), help="Repeatable.")
+def main(speech, clips, characters):
     if speech:
         print(timing(speech, clips), end="\n\n")
-    print(cost())
+    print(cost(characters))
 
 
 if __name__ == "__main__":

@@ -38,7 +38,7 @@ _FLAT = hand_shape(Arm(thumb=0, index=0, middle=0, ring=0, little=0))
 _CHEST_FORWARD, _HAND = 0.2, 0.36
 _HANDSHAKE = (-0.5, -0.5, -0.5, 0.5)  # from the T-pose: along Z, with the thumb or the crook up
 _MOST_BEND, _MOST_SWIVEL = 152.0, 80.0
-_MOST_TWIST, _MOST_FLEXION, _MOST_DEVIATION = 110.0, 72.0, 42.0
+_MOST_TWIST, _MOST_FLEXION, _MOST_DEVIATION = 110.0, 72.0, 48.0
 _SOFT_REACH, _LONGEST = 0.96, 0.998  # between them the elbow straightens slowly, and never locks
 _WRIST_RADIUS, _ELBOW_RADIUS, _FINGER_RADIUS = 0.05, 0.06, 0.03
 _FARTHEST_BACK = -0.25
