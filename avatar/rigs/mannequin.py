@@ -20,9 +20,10 @@ from avatar.rigs.quaternions import (
     product,
     swing,
 )
+from avatar.rigs.reach.build import Build
 from avatar.rigs.reach.depth_map import DepthMap
 from avatar.rigs.reach.fingers import FINGERS, finger_rotations
-from avatar.rigs.reach.solver import ELBOW_TWIST, Build, solve
+from avatar.rigs.reach.solver import ELBOW_TWIST, solve
 
 # In Unity's names, which the thumb of VRM 1.0 departs from.
 _FINGER_BONES = [

@@ -13,6 +13,19 @@ UNTURNED: Quaternion = (0.0, 0.0, 0.0, 1.0)
 _HALF_RADIAN = math.pi / 360
 
 
+def plus(first: Vector, second: Vector) -> Vector:
+    return first[0] + second[0], first[1] + second[1], first[2] + second[2]
+
+
+def minus(first: Vector, second: Vector) -> Vector:
+    return first[0] - second[0], first[1] - second[1], first[2] - second[2]
+
+
+def mix(start: Vector, end: Vector, share: float) -> Vector:
+    (a, b, c), (x, y, z) = start, end
+    return a + (x - a) * share, b + (y - b) * share, c + (z - c) * share
+
+
 def about(axis: Vector, degrees: float) -> Quaternion:
     sine = math.sin(degrees * _HALF_RADIAN)
     return axis[0] * sine, axis[1] * sine, axis[2] * sine, math.cos(degrees * _HALF_RADIAN)

@@ -109,7 +109,7 @@ def room(model: Model, camera: Camera) -> float:
     for arm in model.posture.arms.values():
         if limb := arm.limb:
             depth = model.tree.positions[limb.upper, 2] + 0.75 * limb.length
-            return 0.95 * camera.half_width(depth)
+            return 0.92 * camera.half_width(depth)
     return np.inf
 
 
@@ -118,7 +118,7 @@ def _frame_for_hands(model: Model) -> tuple[float, float] | None:
     for arm in model.posture.arms.values():
         if limb := arm.limb:
             shoulder = model.tree.positions[limb.upper, 1]
-            side = max(arm.build.shoulder[0], arm.build.head_side + 0.4 * arm.build.hand)
+            side = max(arm.build.shoulder[0], arm.build.beside_face)
             side += _HAND_WIDTHS * arm.build.hand
             return shoulder - _BELOW_SHOULDERS * limb.length, 2 * side * limb.length
     return None

@@ -22,8 +22,10 @@ from avatar.rigs.model.limits import ModelError, refusing, within
 from avatar.rigs.model.vrm import read_vrm
 from avatar.rigs.model.vrm.schema import Humanoid
 from avatar.rigs.quaternions import Y, Z, rotate
+from avatar.rigs.reach.build import HANGING, SHOULDER_OUT
 from avatar.rigs.reach.fingers import FINGERS, T_POSE_THUMB, hand_shape
-from avatar.rigs.reach.solver import HANGING, SHOULDER_OUT, aim_at, overreach, within_range
+from avatar.rigs.reach.ranges import overreach, within_range
+from avatar.rigs.reach.solver import aim_at
 
 _NOT_HUMANOID = "Use a .vrma, or a clip whose bones are named as Mixamo names them."
 _LONGEST_S = 60  # as for any gesture

@@ -176,6 +176,13 @@ def test_a_hand_to_the_chin_finds_this_chin(posed, figure, head):
     )
 
 
+def test_a_raised_hand_that_crosses_the_face_passes_below_the_mouth(posed):
+    for out in np.linspace(0.5, -0.3, 17):
+        body = posed(PLAIN, arms=Arms(right=PALM_OUT._replace(out=out, up=0.05)))
+        for x, y, _ in (body.at(f"right{digit}Distal", end=True) for digit in DIGITS):
+            assert abs(x) > 0.03 or y < 1.55
+
+
 def test_a_model_with_no_hands_shows_the_rest_of_a_gesture(drawer):
     draw, wave = drawer(doll(), view="full"), still(WORDS, gesture="wave", phase=0.5)
     assert (draw(wave) == draw(replace(wave, arms=Arms()))).all()

@@ -6,9 +6,9 @@ import numpy as np
 
 from avatar.pose import Arm
 from avatar.rigs.maths import Array, unit
-from avatar.rigs.model.body.build import measure
 from avatar.rigs.model.body.humanoid import Bones
 from avatar.rigs.model.body.limb import Limb
+from avatar.rigs.model.body.measure import measure
 from avatar.rigs.model.gltf.nodes import Tree
 from avatar.rigs.model.mesh import Mesh
 from avatar.rigs.quaternions import (

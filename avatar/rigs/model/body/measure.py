@@ -8,8 +8,8 @@ from avatar.rigs.model.body.limb import Limb
 from avatar.rigs.model.gltf.nodes import Tree
 from avatar.rigs.model.mesh import Mesh
 from avatar.rigs.quaternions import Vector
+from avatar.rigs.reach.build import Build
 from avatar.rigs.reach.depth_map import DepthMap
-from avatar.rigs.reach.solver import Build
 
 
 def measure(tree: Tree, bones: Bones, mesh: Mesh, limb: Limb, hanging: Vector) -> Build:
