@@ -18,8 +18,9 @@ from avatar.base.alignment import (
     split_script,
     spread,
 )
-from avatar.base.sentences import MAX_SENTENCE_WORDS, ends_sentence
+from avatar.base.sentences import PAUSE_S
 from avatar.events import Event, Flush, Interruption, Sound, Transcript
+from avatar.realtime.piece import Piece
 
 MAX_PIECES = 20_000  # that wait to be heard
 MAX_WORDS = 20_000  # of one piece
@@ -27,7 +28,7 @@ MAX_WORDS = 20_000  # of one piece
 _USUAL_PACE_S = 0.062  # a letter, leaving pauses out
 _PACE_WEIGHT = 0.5
 # Shares of the expected speech that can be all of it, as the other signs of its end weaken.
-_LEAST, _ENOUGH, _MOST = 0.4, 0.6, 0.8
+_LEAST, _ENOUGH, _ONE_CHUNK, _MOST = 0.4, 0.6, 0.7, 0.8
 _WAIT_S = 2.0  # for sound that has not come
 _STALLED_S = 0.4  # with no new sound, after which enough is taken to be all
 _RECENT_S = 0.5  # after sound has been heard, in which text may still be about it
@@ -35,19 +36,8 @@ _LATE_SOUND_S = 5.0  # after text has been let go, in which sound may still be i
 _PAUSE_WAIT_S = 1.0  # for the pause before a sentence: a late face is better than an early one
 _LEAD_S = 1.0  # a head start for deciders, once a word's time is sure
 _REPLAN_S = 0.1
+_MOST_WORDS_PER_S, _SPARE_WORDS = 6, 20
 _KEPT_S = 60.0  # of sound that has been heard
-
-
-@dataclass(slots=True)
-class _Piece:
-    words: list[str]
-    mark: float  # the time that the app gave, or else where the queued sound ended
-    is_timed: bool
-    sounds_before: int
-    is_growing: bool = False  # it came in deltas, so an unfinished sentence may go on
-    start: float | None = None  # of its sound; settled once a word has gone
-    end: float | None = None  # known this early only for text that came after its sound
-    gone: int = 0
 
 
 @dataclass(slots=True)
@@ -66,7 +56,7 @@ class Spreader:
     def __init__(self, *, real_time: bool) -> None:
         self._real_time = real_time
         self._loudness = Loudness()
-        self._pieces: deque[_Piece] = deque(maxlen=MAX_PIECES)
+        self._pieces: deque[Piece] = deque(maxlen=MAX_PIECES)
         self._flushes: deque[float] = deque(maxlen=MAX_PIECES)
         self._plan: _Plan | None = None
         self._pace_s = _USUAL_PACE_S
@@ -97,7 +87,7 @@ class Spreader:
         """The words that are heard by about `now`, a delta each."""
         while self._pieces:
             piece, plan = self._pieces[0], self._plan
-            if plan is None or self._is_stale(plan, now):
+            if plan is None or self._is_stale(piece, plan, now):
                 plan = self._plan = self._make_plan(piece, now)
             if piece.gone == len(piece.words):
                 if not self._is_over(piece, plan, now):
@@ -122,42 +112,48 @@ class Spreader:
             return False
         self._plan = None
         if last and is_blank:
-            _join(last, words)
+            last.extend(words)
         elif delta.start is not None:
-            self._pieces.append(_Piece(words, delta.start, True, self._sounds))
+            self._pieces.append(Piece(words, delta.start, True, self._sounds))
         elif last and self._goes_on(last):
-            _join(last, words)
+            last.extend(words)
         else:
-            self._pieces.append(_Piece(words, max(now, self._loudness.end), False, self._sounds))
+            self._pieces.append(Piece(words, max(now, self._loudness.end), False, self._sounds))
         return True
 
-    def _goes_on(self, piece: _Piece) -> bool:
+    def _goes_on(self, piece: Piece) -> bool:
         is_live = piece.gone < len(piece.words) or piece.end is not None
         is_open = not piece.is_timed and len(piece.words) < MAX_WORDS
         return is_live and is_open and piece.sounds_before == self._sounds
 
-    def _is_stale(self, plan: _Plan, now: float) -> bool:
+    def _is_stale(self, piece: Piece, plan: _Plan, now: float) -> bool:
+        if len(plan.times) == piece.gone < len(piece.words):
+            return True
         may_change = plan.end is None or self._sound_came >= plan.made
         return may_change and now >= plan.made + _REPLAN_S
 
-    def _is_over(self, piece: _Piece, plan: _Plan, now: float) -> bool:
+    def _is_over(self, piece: Piece, plan: _Plan, now: float) -> bool:
         """A piece with no words left stays for the rest of its sound, lest other text claim it."""
         if piece.is_timed or len(self._pieces) > 1:
             return True
         return now > (plan.spans[-1][1] + _RECENT_S if plan.spans else plan.start + _LATE_SOUND_S)
 
-    def _make_plan(self, piece: _Piece, now: float) -> _Plan:
+    def _make_plan(self, piece: Piece, now: float) -> _Plan:
         plan = self._find_sound(piece, now)
         while plan.end is None and self._takes_next(piece, plan):
-            _join(piece, self._pieces[1].words)
+            piece.extend(self._pieces[1].words)
             piece.sounds_before = self._pieces[1].sounds_before
             del self._pieces[1]
         expected = self._expected_s(piece)
         if plan.end is None:
-            plan.end = self._find_end(plan.start, expected, now)
+            plan.end = self._find_end(piece, plan.start, now)
         spans = plan.spans = self._speech(plan.start, plan.end)
-        spoken = _seconds(spans)
+        words, spoken = piece.words, _seconds(spans)
         if plan.end is None and spoken < expected:
+            # Words far past the sound that has come would only cost time.
+            within_reach = round(_MOST_WORDS_PER_S * spoken) + _SPARE_WORDS
+            words = words[: piece.gone + within_reach]
+            expected = max(spoken, self._pace_s * sum(map(count_letters, words)))
             edge, known = spans[-1][1] if spans else plan.start, self._loudness.end
             resumes = min(max(edge, known), edge + _WAIT_S)
             is_pausing = not spans or resumes - edge > SHORTEST_PAUSE_S
@@ -167,10 +163,10 @@ class Spreader:
             spans = [(plan.start, max(plan.start, min(plan.end or 0.0, plan.start + expected)))]
         elif spoken > expected * _most_stretch(piece):  # the sound says more than these words
             spans = _first(spans, expected)
-        plan.times = spread(piece.words, spans)
+        plan.times = spread(words, spans)
         return plan
 
-    def _find_sound(self, piece: _Piece, now: float) -> _Plan:
+    def _find_sound(self, piece: Piece, now: float) -> _Plan:
         """Text is that of the sound after it, unless sound before it has none and suits better."""
         if piece.start is not None or piece.is_timed:
             return _Plan(now, piece.mark if piece.start is None else piece.start, piece.end)
@@ -192,31 +188,37 @@ class Spreader:
     def _has_sound_after_text(self) -> bool:
         return self._sounds > self._pieces[-1].sounds_before
 
-    def _takes_next(self, piece: _Piece, plan: _Plan) -> bool:
+    def _takes_next(self, piece: Piece, plan: _Plan) -> bool:
         """Text that runs ahead of its sound is all one piece."""
         if len(self._pieces) < 2 or not piece.gone < len(piece.words) < MAX_WORDS:
             return False
         following = self._pieces[1]
         if piece.is_timed or following.is_timed or following.mark in self._flushes:
             return False
-        enough = _ENOUGH if _is_finished(piece) else _MOST
+        enough = _ENOUGH if piece.is_finished else _MOST
         return _seconds(self._speech(plan.start, following.mark)) < enough * self._expected_s(piece)
 
-    def _find_end(self, start: float, expected_s: float, now: float) -> float | None:
+    def _find_end(self, piece: Piece, start: float, now: float) -> float | None:
+        """The next text or a flush ends a piece's sound, and so does enough of it and then no more.
+
+        A voice may give a longer text a sentence at a time, so too little is never the end.
+        """
         limit = self._pieces[1].mark if len(self._pieces) > 1 else math.inf
-        known = self._loudness.end
-        # A voice may flush each sentence of a longer text, and live the next may yet come.
-        least = _MOST if self._real_time and not self._pieces[0].is_timed else _LEAST
+        known, expected = self._loudness.end, self._expected_s(piece)
+        enough = _ONE_CHUNK if self._sounds <= piece.sounds_before + 1 else _MOST
+        least = enough if self._real_time and not piece.is_timed else _LEAST
         for flush in self._flushes:
-            enough = least if flush == known else _MOST
-            if start + enough * expected_s < flush < limit:
+            if start + (least if flush == known else _MOST) * expected < flush < limit:
                 return flush
         if limit < math.inf:
             return max(start, limit)
-        is_stalled = now >= self._sound_came + _STALLED_S
-        return known if is_stalled and known - start >= _MOST * expected_s else None
+        if now >= self._sound_came + _STALLED_S and known - start >= enough * expected:
+            return known
+        spans = self._speech(start, None)
+        is_silent = bool(spans) and known > spans[-1][1] + PAUSE_S
+        return known if is_silent and _seconds(spans) >= _ENOUGH * expected else None
 
-    def _start_if_due(self, piece: _Piece, plan: _Plan, now: float) -> float | None:
+    def _start_if_due(self, piece: Piece, plan: _Plan, now: float) -> float | None:
         start, index = plan.times[piece.gone][0], piece.gone
         if piece.is_timed and piece.start is None:
             return piece.mark if piece.mark <= now + _LEAD_S else None
@@ -225,68 +227,43 @@ class Spreader:
         if not plan.spans or start >= plan.spans[-1][1]:
             is_sound_due = (self._real_time or self._sounds) and not piece.is_timed
             start += _WAIT_S if is_sound_due else 0.0
-        elif _starts_sentence(piece, index) and not _follows_pause(plan, start):
+        elif piece.starts_sentence(index) and not _follows_pause(plan, start):
             start += _PAUSE_WAIT_S if self._loudness.end < start + _PAUSE_WAIT_S else 0.0
         return start if start <= now else None
 
-    def _let_go(self, piece: _Piece, plan: _Plan, start: float) -> Transcript:
+    def _let_go(self, piece: Piece, plan: _Plan, start: float) -> Transcript:
         index, (planned, end) = piece.gone, plan.times[piece.gone]
         start = self._last_start = max(start, self._last_start)
         if piece.start is None:
             piece.start, piece.end = plan.start, plan.end if plan.is_claimed else None
-        text, upcoming = piece.words[index], _rest_of_sentence(piece, index)
+        text, upcoming = piece.words[index], piece.rest_of_sentence(index)
         piece.gone += 1
-        if _starts_sentence(piece, index) and _follows_pause(plan, planned):
+        if piece.starts_sentence(index) and _follows_pause(plan, planned):
             self._anchor(piece, plan, index)
         start, end = round(start, 3), round(start + end - planned, 3)
         return Transcript("output", text, None, start, end, upcoming=upcoming)
 
-    def _anchor(self, piece: _Piece, plan: _Plan, index: int) -> None:
+    def _anchor(self, piece: Piece, plan: _Plan, index: int) -> None:
         """A sentence that starts after a pause is surely placed, and shows the voice's pace."""
         piece.start = plan.start = plan.times[index][0]
         spoken = _seconds([span for span in plan.spans if span[0] < plan.start])
-        pace_s = spoken / max(1, sum(map(count_letters, piece.words[:index])))
+        pace_s = spoken / max(1, piece.drop(index))
         pace_s = min(max(pace_s, _USUAL_PACE_S / 1.5), _USUAL_PACE_S * 1.5)
         self._pace_s += _PACE_WEIGHT * (pace_s - self._pace_s)
         plan.spans = [span for span in plan.spans if span[0] >= plan.start]
-        del piece.words[:index], plan.times[:index]
-        piece.gone -= index
+        del plan.times[:index]
 
     def _speech(self, start: float, end: float | None) -> list[Span]:
         return self._loudness.speech(start, math.inf if end is None else end)
 
-    def _expected_s(self, piece: _Piece) -> float:
-        return self._pace_s * sum(map(count_letters, piece.words))
+    def _expected_s(self, piece: Piece) -> float:
+        return self._pace_s * piece.letters
 
 
-def _join(piece: _Piece, words: list[str]) -> None:
-    """A delta may begin in the middle of a word."""
-    cut = max(piece.gone, len(piece.words) - 1)
-    piece.words[cut:] = split_script("".join(piece.words[cut:] + words))
-    piece.is_growing = True
-
-
-def _starts_sentence(piece: _Piece, index: int) -> bool:
-    return index > 0 and ends_sentence(piece.words[index - 1])
-
-
-def _is_finished(piece: _Piece) -> bool:
-    return ends_sentence("".join(piece.words[-2:]))
-
-
-def _most_stretch(piece: _Piece) -> float:
-    if not _is_finished(piece):
+def _most_stretch(piece: Piece) -> float:
+    if not piece.is_finished:
         return 1.5
     return 2.5 if piece.is_timed else math.inf
-
-
-def _rest_of_sentence(piece: _Piece, index: int) -> str | None:
-    words = piece.words[index : index + MAX_SENTENCE_WORDS]
-    for count, word in enumerate(words, 1):
-        if ends_sentence(word):
-            return "".join(words[1:count])
-    is_known = len(words) == MAX_SENTENCE_WORDS or (len(words) > 1 and not piece.is_growing)
-    return "".join(words[1:]) if is_known else None
 
 
 def _follows_pause(plan: _Plan, start: float) -> bool:

@@ -13,6 +13,7 @@ from tests.conversation import (
     by_keyword,
     captions,
     script_sounds,
+    silence,
     speech,
     wearing,
 )
@@ -87,6 +88,13 @@ def test_the_local_decider_is_sorry_first_and_glad_last(chunks):
     assert wearing(frames[FPS].pose) in ("sad", "apologetic", "concerned")
     assert not any("happy" in frame.pose.expressions for frame in frames[: 5 * FPS - 1])
     assert wearing(frames[6 * FPS].pose) == "happy"
+
+
+@pytest.mark.parametrize("has_silence", [False, True])
+def test_live_a_fast_voice_that_is_never_flushed_gets_all_its_words_in_time(has_silence):
+    sound = [(0, speech(4.8))] + [(n / 10, silence(0.1)) for n in range(80 * has_silence)]
+    frames, _ = play([(0, TEXT), *sound], 6, real_time=True, decider="none")
+    assert [(t < 4.9, text) for t, text in captions(frames)[-1:]] == [(True, " approved!")]
 
 
 def test_text_between_two_sounds_is_that_of_the_second():
