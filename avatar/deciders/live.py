@@ -1,6 +1,7 @@
 """The agent's own decisions, with the local decider behind them or ahead of them."""
 
 import logging
+from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
@@ -14,6 +15,7 @@ logger = logging.getLogger(__name__)
 _PATIENCE_S = 3.0  # four times the slowest result that has been reported
 _FAILURES_TO_TAKE_OVER = 3  # in a row
 _RESULTS_TO_HAND_BACK = 10
+_CONTEXT_DELTAS = 128  # more than the local decider reads of both sides
 
 
 @dataclass(slots=True)
@@ -30,6 +32,7 @@ class LiveDecider(Decider):
         self._sides = {direction: _Side() for direction in DIRECTIONS}
         self._failures = 0
         self._announced = False
+        self._unread: deque[Transcript] = deque(maxlen=_CONTEXT_DELTAS)
 
     def route(self, event: Message) -> Iterable[Message]:
         match event:
@@ -43,6 +46,7 @@ class LiveDecider(Decider):
                     side.results_owed = max(0, side.results_owed - 1)
                 return () if side.results_owed else (event,)
             case Interruption():
+                self._catch_up()
                 return self._local.route(event)
             case DecisionFailure(final=True):
                 self._announced = True  # by the call, which knows why
@@ -67,6 +71,10 @@ class LiveDecider(Decider):
 
     def _route_words(self, words: Transcript) -> Iterable[Message]:
         side = self._sides[words.direction]
+        if words.decisions == "given" and not (side.results_owed or self._local_leads):
+            self._unread.append(words)  # needed only if the local decider takes over
+            return (words,)
+        self._catch_up()
         if side.results_owed or (words.decisions == "own" and not self._local_leads):
             side.unanswered_since = None
             return self._local.route(words)
@@ -80,6 +88,10 @@ class LiveDecider(Decider):
         # real one, so it outranks Live's answers about older words and yields to all the rest.
         marker = replace(words, text="", id=f"before_{words.id}")
         return marker, words, *self._local.decide(passage, marker.id, words.at, changes_only=True)
+
+    def _catch_up(self) -> None:
+        while self._unread:
+            self._local.transcript.add(self._unread.popleft())
 
     def _take_over(self, sides: Iterable[_Side], reason: str, results: int) -> None:
         for side in sides:

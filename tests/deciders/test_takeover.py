@@ -68,3 +68,11 @@ def test_a_second_kind_of_failure_does_not_shorten_the_first_ones_recovery(live)
 def test_the_local_deciders_late_results_come_through(live, local):
     local.results.append(result := answer(word(0)))
     assert list(live.ready(0)) == [result]
+
+
+def test_a_takeover_in_a_file_knows_the_words_before_it(live, local):
+    given = [replace(word(at), text=text, decisions="given") for at, text in enumerate("ab")]
+    for event in given[0], DecisionFailure(final=True), given[1]:
+        live.route(event)
+    assert local.asked == ["input 1"]
+    assert local.transcript.add(word(0.1)).text == "a word"
