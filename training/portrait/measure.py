@@ -29,6 +29,7 @@ _SKIN_POLYGONS = 11144
 _IDENTITY_MODES = 40
 _LEFT_OUT = ("Pupil", "eyeLook", "eyeBlink", "eyeWide", "cheekRaiser")  # the rig moves the lids
 _LIGHT = unit(np.array([0, 0.6, 0.8]))
+_BORDER = 1.1
 _EAR_DEPTH, _NECK_DEPTH = 2.5, 4.5
 _LIP_REACH = {"upper": [[0.7, 2.3], [1, 0]], "lower": [[1.0, 3.4], [1, 0]]}
 _LID_REACH = {"upper": [[0.15, 0.33, 0.6, 1.2], [1, 0.5, 0.14, 0]], "lower": [[0.1, 1.0], [1, 0]]}
@@ -41,7 +42,9 @@ def measure(folder: Path) -> dict[str, Array]:
     layout = lay_out(neutral[_LANDMARKS, :2])
     points, outlines = layout.points, layout.outlines
     beyond = outside(layout.face, points)
-    on_face = beyond < 0.05
+    # Near its border the face is seen edge on, where rays find erratic places.
+    on_face = (beyond == 0) & (cKDTree(layout.face).query(points)[0] > _BORDER)
+    on_face[outlines["jaw"]] = True
     surface = _surface(layout, on_face, neutral, skin)
 
     # Beyond the face, movement dies away over the hair and the neck.
@@ -54,7 +57,7 @@ def measure(folder: Path) -> dict[str, Array]:
     depths = np.where(
         on_face, surface @ neutral[:, 2], _EAR_DEPTH + (_NECK_DEPTH - _EAR_DEPTH) * below
     )
-    depths = _extend(layout, on_face | (beyond > 3), depths[:, None])
+    depths = _extend(layout, on_face | (beyond > 4), depths[:, None])
 
     lit = _lit(neutral, skin)
     nearby = _neighbourhoods(surface @ neutral, neutral[: skin.max() + 1])

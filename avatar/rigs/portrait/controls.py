@@ -43,8 +43,8 @@ _SPEECH = {
     "aa": (0.40, 0.28, 0.18, 0.05, 0.00, 0.00, 0.00, 0.00, 0.00, 0.00),
     "E":  (0.25, 0.24, 0.24, 0.20, 0.10, 0.00, 0.00, 0.00, 0.00, 0.25),
     "ih": (0.15, 0.19, 0.28, 0.20, 0.16, 0.00, 0.00, 0.00, 0.00, 0.40),
-    "oh": (0.27, 0.10, 0.00, 0.00, 0.00, 0.16, 0.65, 0.20, 0.65, 0.00),
-    "ou": (0.12, 0.05, 0.06, 0.00, 0.00, 0.13, 0.72, 0.26, 1.00, 0.00),
+    "oh": (0.27, 0.10, 0.00, 0.00, 0.00, 0.15, 0.52, 0.16, 0.65, 0.00),
+    "ou": (0.12, 0.05, 0.06, 0.00, 0.00, 0.13, 0.64, 0.22, 1.00, 0.00),
 }
 # fmt: on
 _CONTACTS: dict[str, dict[str, float]] = {
@@ -68,7 +68,7 @@ _EXPRESSIONS: dict[str, dict[str, float]] = {
 }
 _SIDED_GAINS = {
     "mouthSmile": 0.85, "mouthFrown": 0.6, "mouthUpperUp": 0.4, "mouthStretch": 0.4,
-    "browDown": 0.85, "browOuterUp": 0.8, "cheekSquint": 0.5, "eyeSquint": 0.5,
+    "browDown": 0.85, "browOuterUp": 0.8, "cheekSquint": 0.7, "eyeSquint": 0.5,
 }  # fmt: skip
 _WIDEST_SMILE = 0.8
 
@@ -79,8 +79,10 @@ class Controls:
         self._names = [*names, *Mouth._fields]
         self._jaw = names.index("jawOpen")
         self._smiles = [names.index("mouthSmileLeft"), names.index("mouthSmileRight")]
+        self._brows = [index for index, name in enumerate(names) if name.startswith("brow")]
+        self._frowns = [names.index("mouthFrownLeft"), names.index("mouthFrownRight")]
         self._pictured_smile, self._smile = resting_smile, resting_smile + 0.4 * settings.smile
-        self._level = max(upturn + 0.1, 0) * self._row({"mouthSmile": -0.45, "mouthFrown": 1.0})
+        self._level = max(0.85 * upturn, 0) * self._row({"mouthSmile": -0.45, "mouthFrown": 1.0})
         self._knit = settings.expression * self._row({"browDown": 0.55, "browInnerUp": 0.35})
         gains = dict.fromkeys(names, _GAIN) | sided(_SIDED_GAINS)
         shapes = {name: {name: gain} for name, gain in gains.items()} | _EXPRESSIONS
@@ -108,12 +110,15 @@ class Controls:
         # A smile bares the upper teeth as soon as the lips part.
         bared = float(smiles.mean() * min(8 * values[self._jaw], 1) * (1 - min(mouth.round, 1)))
         mouth = mouth._replace(
-            upper=mouth.upper + 0.19 * bared, lower=mouth.lower + 0.32 * bared, smile=bared
+            upper=mouth.upper + 0.1 * bared, lower=mouth.lower + 0.3 * bared, smile=bared
         )
+        values[self._brows] *= 1 - 0.7 * smiles.mean()  # on a real face, high brows undo a smile
         values += _worry(pose) * self._knit
         # The picture's own smile gives way to trouble and rounded lips, and is part of any other.
         sober = 1 - (1 - _trouble(pose)) * (1 - 0.7 * min(mouth.round, 1))
         resting = self._smile * (1 - sober) * (1 - 1.5 * min(float(values[self._jaw]), 0.4))
+        # An open jaw and rounded lips lower the corners already.
+        values[self._frowns] *= max(1 - 0.7 * mouth.round - 3 * float(values[self._jaw]), 0.2)
         values += sober * self._level
         values[self._smiles] += (
             resting + smiles * (1 - resting / _WIDEST_SMILE) - self._pictured_smile

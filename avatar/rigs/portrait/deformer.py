@@ -17,6 +17,7 @@ TEETH_DEPTH, EYE_DEPTH = 10.4, 9.3
 # The iris's travel for a degree of gaze, and of the head's turn: eyes that hold a point stay on it.
 _GAZE_CM, _HEAD_GAZE_CM = np.array([0.0155, 0.0105]), np.array([0.004, 0.002])
 _JAW_DROP = 2.85  # of the lower teeth, at a jawOpen of 1
+_BITE = 0.27  # of the upper teeth shows on f and v
 _SHADING, _SHADING_RANGE = 0.55, (-0.14, 0.07)
 
 
@@ -64,7 +65,8 @@ class Deformer:
         self._arch = (1 - across**2.6).clip(0) ** 0.9
         self._rounded = (1 - (across / 0.84) ** 2.4).clip(0) ** 0.8
         width = np.ptp(mesh.rest[mesh.mouth.upper, 0]) - 1.4 * mesh.smile
-        self._narrowing = mesh.mouth.across * np.clip(1 + 1.3 * (width - 4.8), 0.3, 2.5)
+        self._narrowing = mesh.mouth.across * np.clip(1 + 1.3 * (width - 4.8), 0.3, 2.0)
+        self._smile_lift = float(np.clip(0.75 - 1.2 * mesh.upturn - mesh.smile, 0.2, 0.9))
         self._into_lips = np.outer([1, -1], self._arch)[..., None] * mesh.fit.projection[:2, 1]
 
     def __call__(self, pose: Pose) -> Deformed:
@@ -99,25 +101,25 @@ class Deformer:
 
     def _shape_lips(self, points: Array, mouth: Mouth) -> Array:
         """Returns the gap in each column."""
-        lips = self._mesh.mouth
-        upper, lower = points[lips.edges, :2]
-        tops, bottoms = (
-            upper[:, 1] + mouth.upper * self._arch,
-            lower[:, 1] - mouth.lower * self._arch,
-        )
-        gaps = (tops - bottoms).clip(0)
-        wanted = gaps + min(mouth.round, 1) * (
-            np.minimum(gaps.max() * self._rounded, 1.1 * gaps) - gaps
-        )
-        wanted += min(mouth.bite, 1) * (0.27 * self._arch**2 - wanted)
+        lips, arch = self._mesh.mouth, self._arch
+        rounded, bite = min(mouth.round, 1), min(mouth.bite, 1)
+        upper, lower = points[lips.edges, 1]
+        tops = upper + mouth.upper * arch
+        gaps = tops - lower + mouth.lower * arch
+        wanted = gaps.clip(0)
+        wanted += rounded * (np.minimum(wanted.max() * self._rounded, 1.1 * wanted) - wanted)
+        # A smile's lower lip is a broad curve, where the jaw alone pulls it to a point.
+        wanted += min(1.6 * mouth.smile, 1) * (wanted.max() * arch**0.85 - wanted).clip(0)
+        wanted += bite * (_BITE * arch**2 - wanted)
         wanted *= max(1 - 1.25 * mouth.seal, 0)
-        tops += (0.35 - 0.3 * min(mouth.bite, 1)) * (wanted - (tops - bottoms))
-        tops -= (
-            (0.12 + 0.2 * mouth.round - 0.5 * mouth.smile) * wanted.max() * (lips.across**2 - 0.15)
-        )
-        changes = np.zeros((2, len(gaps), 2), np.float32)
-        changes[0, :, 1], changes[1, :, 1] = tops - upper[:, 1], tops - wanted - lower[:, 1]
-        changes[..., 0] = -mouth.narrow * self._narrowing
+        tops += (0.35 - 0.3 * bite - 0.4 * mouth.smile) * (wanted - gaps)
+        # The corners sink as the mouth opens, unless a smile holds them up.
+        sinking = 0.06 + 0.16 * rounded - self._smile_lift * mouth.smile
+        tops -= sinking * wanted.max() * (lips.across**2 - 0.15)
+
+        changes = np.empty((2, len(gaps), 2), np.float32)
+        changes[..., 0] = 0.3 * mouth.smile * lips.across - mouth.narrow * self._narrowing
+        changes[..., 1] = tops - upper, tops - wanted - lower
         lips.move(points, changes)
         return np.asarray(wanted)
 
@@ -136,10 +138,10 @@ class Deformer:
         # Shares of the opening: the lids follow the gaze, and the lower one rises in a smile.
         top = (
             1
-            + strength * (0.16 * wide + 0.08 * brow * (1 - squint) - 0.08 * squint)
+            + strength * (0.16 * wide - 0.07 * cheek + 0.08 * brow * (1 - cheek) - 0.08 * squint)
             + (0.5 if up > 0 else 1.1) * up
         )
-        bottom = strength * (0.16 * squint + 0.17 * cheek) + 0.25 * up
+        bottom = strength * (0.16 * squint + 0.22 * cheek) + 0.25 * up
         bottom += blink * (0.03 - 0.5 * bottom)
         top += blink * (bottom - top)
         shift = (now - rest)[:, [0, -1]].mean((0, 1))

@@ -19,7 +19,7 @@ class EyeLayers(NamedTuple):
     catchlight: Array
     lid: Array  # as when shut: its rows run from the lashes to the fold
     lashes: Array  # about the upper lid's edge
-    brightness: float  # of the white
+    lit_white: Array  # the colour of its brightest part
 
 
 def eye_layers(plane: Plane, lids: Array, iris: tuple[float, float, float]) -> EyeLayers:
@@ -50,11 +50,12 @@ def eye_layers(plane: Plane, lids: Array, iris: tuple[float, float, float]) -> E
     beside = smoothstep(radius + 0.03 + softness, radius + 0.09 + 2 * softness, distance)
     white = _across(seen / shadow, beside * (inside > 0.02))
     white = mix(white, seen / shadow, (beside * smoothstep(-0.03, 0.03, inside))[..., None])
-    samples = (seen @ LUMA)[(beside > 0.5) & (inside > 0.02)]
-    brightness = float(np.percentile(samples, 85)) if len(samples) else 0.0
+    whites = seen[(beside > 0.5) & (inside > 0.02)]
+    brightest = whites[(whites @ LUMA).argsort()[int(0.7 * len(whites)) :]]
+    lit_white = brightest.sum(0) / max(len(brightest), 1)
     lid, lashes = _lid(plane, upper + centre, lower + centre, x + centre[0], y)
     return EyeLayers(
-        centre, white, premultiplied(coloured, disc), catchlight, lid, lashes, brightness
+        centre, white, premultiplied(coloured, disc), catchlight, lid, lashes, lit_white
     )
 
 

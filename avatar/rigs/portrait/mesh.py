@@ -58,6 +58,11 @@ class Mesh:
         self.shapes = base.shapes.copy()
         expression = np.tensordot(base.weights(fit.expression), self.shapes, 1)[:, :3]
         depths = base.points[:, 2] + expression[:, 2]
+        # The outline of a turned head's far side is its cheek, which lies well forward of the ear.
+        far = smoothstep(0, 6, np.sign(fit.head[0]) * base.points[:, 0]) * min(
+            abs(fit.head[0]) / 22, 1
+        )
+        depths += (8.5 - depths).clip(0) * (0.15 + 0.6 * far) * base.head
         flat = fit.to_head(_place(fit, base.points + expression), depths)
         self.pictured = np.column_stack([flat, depths, np.zeros(len(flat))]).astype(np.float32)
         self.mouth.move(self.pictured, self._raised(self.mouth, [settings.lip_line_mm] * 2))

@@ -38,9 +38,9 @@ _LOWER = Arch(
     -0.04,
 )
 _ARCH_DEPTH = 0.26  # times the square of the distance from the middle
-_IVORY, _FLESH, _SKIN = np.array(
-    [[1.06, 0.99, 0.89], [1.4, 0.83, 0.83], [1.25, 0.92, 0.76]], np.float32
-)
+# Usual colours in white light, at a brightness of 1.
+_IVORY, _FLESH = np.array([1.05, 0.99, 0.9]), np.array([1.4, 0.83, 0.83])
+_SKIN, _SCLERA = np.array([1.25, 0.92, 0.76]), np.array([1.1, 0.96, 0.93])
 
 
 class MouthLayers(NamedTuple):
@@ -52,74 +52,74 @@ class MouthLayers(NamedTuple):
 
 
 def mouth_layers(
-    plane: Plane, lips: Array, borders: Array, eye_white: float, settings: Settings
+    plane: Plane, lips: Array, lower_border: Array, eye_white: Array, settings: Settings
 ) -> MouthLayers:
-    """`lips` are the upper's and the lower's edges and `borders` their outer ones, in pixels."""
-    (upper, lower), (_, chin) = plane.place(lips), plane.place(borders)
-    middle = upper[len(upper) // 2]
-    x, _ = TEETH_TILE.grid()
-    cheeks = plane.colours(
-        middle[0] + np.array([[-3.2], [3.2]]) + np.linspace(-0.8, 0.8, 8),
-        middle[1] + np.linspace(1.8, 4, 10)[:, None, None],
-    )
-    skin, lip = (
-        np.median(cheeks, (0, 1, 2)),
-        np.median(plane.colours(*mix(lower, chin, 0.45)[5:-5].T), 0),
-    )
-    around = (skin + np.median(plane.colours(*(chin[4:-4] - (0, 1.4)).T), 0)) / 2
-    left, right = np.median(cheeks @ LUMA, (0, 2))
-    light = np.exp(0.7 * np.log((right + 0.03) / (left + 0.03)) * np.tanh(x / 2.5) / 2)[..., None]
-
-    # Skin says little about how bright the light is, but its hue shows the light's.
-    hue, lit = (skin + 0.01) / (skin @ LUMA + 0.01), max(float(around @ LUMA), float(lip @ LUMA))
-    level = min(0.15 + 0.7 * lit + 0.35 * max(eye_white, lit), 0.93)
-    colourful = smoothstep(0.03, 0.25, np.ptp(hue))
-    cast = ((hue / _SKIN) ** 0.38).clip(0.86, (1.04, 1.2, 1.2))
-    cast[1] = min(cast[1], (cast[0] + cast[2]) / 2)  # sallow skin is no sign of green light
-    enamel = level * mix(hue, _IVORY * cast, colourful)
-    flesh = (
-        0.6
-        * level
-        * mix(hue, mix(_FLESH * cast, (lip + 0.01) / (lip @ LUMA + 0.01), 0.3), colourful)
-    )
+    """`lips` are the edges of the upper and the lower. They and the border are in pixels."""
+    (upper, lower), border, fit = plane.place(lips), plane.place(lower_border), plane.fit
+    middle, (x, _) = upper[len(upper) // 2], TEETH_TILE.grid()
+    # The lower lip's colour in each column.
+    lip = plane.colours(*mix(lower, border, np.linspace(0.15, 0.6, 6)[:, None, None]).T).mean(1)
+    enamel, flesh, side_light = _lighting(plane, middle, border, lip[5:-5].mean(0), eye_white)
+    light = np.exp(side_light * np.tanh(x / 2.5))[..., None]
 
     own = None
-    if settings.own_teeth and plane.fit.teeth:
+    if settings.own_teeth and fit.teeth:
         own, enamel = _own_teeth(plane, upper, middle[0])
-    gum = mix(flesh, enamel, 0.18)
-    skew = np.linalg.solve(plane.fit.projection[:2, :2], plane.fit.projection[:2, 2])[0]
-    size = float(np.clip(np.ptp(upper[:, 0]) / (4.9 + 1.4 * plane.fit.smile), 0.94, 1.12))
-    teeth = [
-        _teeth(arch, colour, gum, skew, size)
-        for arch, colour in ((_UPPER, enamel), (_LOWER, mix(enamel, flesh, 0.14)))
-    ]
-    for layer in teeth:
-        layer[..., :3] *= light
-    if own is not None:
-        teeth[0] = own
-    for layer in teeth:
-        layer[..., :3] *= settings.teeth_brightness
-    tongue = (
-        flesh
-        * light
-        * (1 + 0.25 * blur(grain(x.shape, 2), 1.2, 2))
-        * (1 - 0.12 * np.exp(-((x / 0.2) ** 2)))[..., None]
-    )
-    band = plane.colours(*mix(lower, chin, np.linspace(0.15, 0.5, 5)[:, None, None]).T).mean(1)
-    lining = blur(band, 1.5, 0)[
-        np.linspace(0, len(band) - 1, x.shape[1]).round().astype(int)
-    ] * np.ones_like(tongue)
-    return MouthLayers(
-        teeth[0], teeth[1], tongue, mix(lining, lining * flesh / flesh.max(), 0.25), flesh
-    )
+    skew = float(np.linalg.solve(fit.projection[:2, :2], fit.projection[:2, 2])[0])
+    size = float(np.clip(np.ptp(upper[:, 0]) / (4.9 + 1.4 * fit.smile), 0.94, 1.12))
+
+    def painted(arch: Arch, colour: Array) -> Array:
+        teeth = _teeth(arch, colour, mix(flesh, enamel, 0.18), skew, size)
+        teeth[..., :3] *= light
+        return teeth
+
+    top = painted(_UPPER, enamel) if own is None else own
+    bottom = painted(_LOWER, mix(enamel, flesh, 0.14))
+    for teeth in (top, bottom):
+        teeth[..., :3] *= settings.teeth_brightness
+    groove = 1 - 0.12 * np.exp(-((x[..., None] / 0.2) ** 2))
+    tongue = flesh * light * groove * (1 + 0.25 * blur(grain(x.shape, 2), 1.2, 2))
+    columns = np.linspace(0, len(lip) - 1, x.shape[1]).round().astype(int)
+    lining = blur(lip, 1.5, 0)[columns] * mix(np.ones_like(tongue), flesh / flesh.max(), 0.25)
+    return MouthLayers(top, bottom, tongue, lining, flesh)
+
+
+def _lighting(
+    plane: Plane, middle: Array, border: Array, lip: Array, eye_white: Array
+) -> tuple[Array, Array, float]:
+    """The colours of teeth and tongue, and the logarithm of the gain on the viewer's right."""
+    across = np.array([[-3.2], [3.2]]) + np.linspace(-0.8, 0.8, 8)
+    cheeks = plane.colours(middle[0] + across, middle[1] + np.linspace(1.8, 4, 10)[:, None, None])
+    left, right = np.median(cheeks @ LUMA, (0, 2)) + 0.03
+    skin = np.median(cheeks, (0, 1, 2))
+    chin = np.median(plane.colours(*(border[4:-4] - (0, 1.4)).T), 0)
+
+    # Dark skin is no sign of dim light, so the whites of the eyes count too, unless in shadow.
+    lit, white = max((skin + chin) @ LUMA / 2, lip @ LUMA), eye_white @ LUMA
+    level = min(0.15 + 0.62 * lit + 0.45 * max(white, lit), 0.93)
+    cast = (_hue(skin) / _SKIN) ** 0.25 * (_hue(eye_white) / _SCLERA) ** (0.6 * min(white, 0.7))
+    cast = cast.clip(0.85, (1.06, 1.2, 1.2))
+    cast[1] = min(cast[1], (cast[0] + cast[2]) / 2)  # sallow skin is no sign of green light
+    # A grey or sepia picture has only the one hue.
+    colourful = smoothstep(0.01, 0.06, np.ptp(_hue(lip) - _hue(skin)) + 0.1 * np.ptp(_hue(skin)))
+    enamel = mix(_hue(skin), _IVORY * cast, colourful)
+    flesh = mix(_hue(skin), mix(_FLESH * cast, _hue(lip), 0.3), colourful)
+    return level * enamel, 0.6 * level * flesh, 0.35 * float(np.log(right / left))
+
+
+def _hue(colour: Array) -> Array:
+    return np.asarray((colour + 0.01) / (colour @ LUMA + 0.01))
 
 
 def _teeth(arch: Arch, enamel: Array, gum: Array, skew: float, size: float) -> Array:
     seen, y = TEETH_TILE.grid()
     # A turned head shows more of one side of the arch.
-    skew = float(np.clip(skew, -0.5, 0.5))
     along = np.linspace(-3.6, 3.6, 200)
-    x = np.interp(seen / size, np.maximum.accumulate(along - skew * _ARCH_DEPTH * along**2), along)
+    x = np.interp(
+        seen / size,
+        np.maximum.accumulate(along - np.clip(skew, -0.5, 0.5) * _ARCH_DEPTH * along**2),
+        along,
+    )
     place = np.interp(abs(x), arch.gaps, range(len(arch.gaps))).clip(0, len(arch.shorter) - 1e-3)
     tooth, across = place.astype(int), 2 * (place % 1) - 1
     sharpness = np.array([6, 4, 1.8, 2, 2, 3, 3])[tooth]

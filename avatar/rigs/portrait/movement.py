@@ -11,7 +11,7 @@ from avatar.rigs.portrait.stored import Portrait
 from avatar.rigs.portrait.template import template
 
 # One picture holds no side of the head, so turns level off.
-_TURN_GAIN, _MOST_TURN_DEGREES = np.array([0.6, 0.55, 0.55]), 11
+_TURN_GAIN, _MOST_TURN_DEGREES = np.array([0.55, 0.5, 0.55]), 10
 _SWAY_GAIN, _LEAN_ZOOM = 0.3, 0.03
 # Centimetres
 _NECK, _BELOW_TO_WAIST = np.array([0, -4, 1.5]), 45

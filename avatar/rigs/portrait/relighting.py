@@ -18,6 +18,7 @@ from avatar.rigs.portrait.tiles import height
 
 _TEXELS_PER_CM, _SIDE_CM, _DEPTH_CM = 12, 14, 10.3
 _FINE_CM, _BROAD_CM = 0.06, 0.6  # a crease lies between these scales
+_SOFT_LINE = np.array([0.15, 0.25, 0.32], np.float32)
 
 
 class GainMap(NamedTuple):
@@ -38,10 +39,13 @@ def smile_lines(person: Image.Image, fit: Fit) -> GainMap:
         0.75, 1.15, distance(fit.outline("nose")[3:])
     )
     skin *= smoothstep(0.4, 1.0, distance(through(fit.outline("jaw"), 50)))
-    skin *= 1 - smoothstep(0.7, 1.5, distance(_folds(fit)))
-    return GainMap(
-        _limited(_level(light, skin, _BROAD_CM) - light, -0.25, 0.6) * skin[..., None], box
-    )
+    from_fold = distance(_folds(fit))
+    skin *= 1 - smoothstep(0.7, 1.5, from_fold)
+    gains = _limited(_level(light, skin, _BROAD_CM) - light, -0.25, 0.6)
+    # A smooth, unsmiling face has no line to deepen, so it is given a soft one.
+    soft = np.exp(-((from_fold / 0.36) ** 2)) - 0.4 * np.exp(-((from_fold / 0.7) ** 2))
+    gains += max(1 - 3 * fit.smile, 0) * soft[..., None] * _SOFT_LINE
+    return GainMap(gains * skin[..., None], box)
 
 
 def brow_shadows(person: Image.Image, fit: Fit) -> GainMap:
@@ -99,7 +103,7 @@ def _folds(fit: Fit) -> Array:
     corners = fit.to_head(fit.outline("upper_lip")[[0, -1]], _DEPTH_CM)
     offsets = np.array([[0.9, 0.6], [0.45, 0.8], [0.8, -0.3], [0.5, -1.5]])
     lines = [
-        through(np.array([wing, corner, corner, corner]) + offsets * (side, 1), 14)
+        through(np.array([wing, corner, corner, corner]) + offsets * (side, 1), 24)
         for side, wing, corner in zip((-1, 1), wings, corners, strict=True)
     ]
     return fit.to_picture(np.concatenate(lines), _DEPTH_CM)

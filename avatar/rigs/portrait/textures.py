@@ -26,9 +26,9 @@ class Textures:
             for eye, iris in zip(mesh.eyes, fit.irises, strict=True)
         ]
         plane, lips = Plane(pixels, fit, TEETH_DEPTH), mesh.pixels[mesh.mouth.edges]
-        borders = mesh.pixels[[outlines["upper_lip_border"], outlines["lower_lip_border"]],]
-        white = max(eye.brightness for eye in self.eyes)
-        self.mouth = mouth_layers(plane, lips, borders, white, portrait.settings)
+        border = mesh.pixels[outlines["lower_lip_border"]]
+        white = max((eye.lit_white for eye in self.eyes), key=np.sum)
+        self.mouth = mouth_layers(plane, lips, border, white, portrait.settings)
         middle = mesh.rest[mesh.mouth.upper[len(mesh.mouth.upper) // 2]]
         drop = _TEETH_BELOW_LIPS_CM - portrait.settings.teeth_mm / 10
         self.teeth_origin = plane.place(fit.to_picture(middle[:2], middle[2])) - (0, drop)

@@ -35,6 +35,10 @@ def cut_out(networks: Networks, picture: Image.Image, fit: Fit) -> Array:
         ndimage.distance_transform_edt(chances < 0.25) > _OUTER_CM * cm,
     )
     alpha = _closed_form(colours, np.where(known, person, smoothstep(0.2, 0.8, chances)), known)
+    # A broad, even slope is no hair, only doubt: the person and the background are alike there.
+    slope = np.hypot(*np.gradient(alpha)) * cm
+    even = 1 - smoothstep(0.8, 2.2, ndimage.uniform_filter(ndimage.maximum_filter(slope, 3), 5))
+    alpha = mix(alpha, smoothstep(0.42, 0.72, alpha), even)
     return smoothstep(0.04, 0.96, _enlarged(alpha, colours, picture)).astype(np.float32)
 
 
