@@ -1,12 +1,11 @@
 """glTF and VRM models, drawn with OpenGL."""
 
-import ctypes
 import logging
 import math
-import sys
 import time
 from pathlib import Path
 
+from avatar.base.memory import return_freed_memory
 from avatar.errors import AvatarError
 from avatar.pose import Pose
 from avatar.rigs import Framing, Pixels, Size
@@ -38,7 +37,7 @@ class ModelRig:
         if framing.frame_budget_s:  # shaders compile on first use, too slowly for a live frame
             self.draw(Pose(t=-1.0))
         _report_missing(self._model, path)
-        _return_freed_memory()
+        return_freed_memory()
 
     def draw(self, pose: Pose) -> Pixels:
         if (renderer := self._renderer) is None:
@@ -62,7 +61,7 @@ class ModelRig:
         if self._renderer is not None:
             self._renderer, self._textures = None, {}
             GL_THREAD.collect()
-            _return_freed_memory()
+            return_freed_memory()
 
     def _frame(self, size: Size) -> None:
         camera = aim(self._model, self._standing, self._framing.view, size)
@@ -94,9 +93,3 @@ def _report_missing(model: Model, path: Path) -> None:
             ", ".join(missing),
             mapping_path(path).name,
         )
-
-
-def _return_freed_memory() -> None:
-    """glibc keeps what decoding frees, which can be more than the model itself."""
-    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
-        trim(0)

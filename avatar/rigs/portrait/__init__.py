@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from avatar.base.memory import return_freed_memory
 from avatar.errors import AvatarError
 from avatar.pose import Pose
 from avatar.rigs import Framing, Pixels, Size
@@ -27,6 +28,7 @@ class PortraitRig:
         self._deform = Deformer(self._character.mesh, self._character.portrait)
         self._renderer: Renderer | None = None
         self._frame(framing.size)
+        return_freed_memory()
 
     def draw(self, pose: Pose) -> Pixels:
         return GL_THREAD.run(self._open_renderer().render, self._deform(pose), self._pixels)

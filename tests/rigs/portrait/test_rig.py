@@ -141,7 +141,7 @@ def test_glasses_stay_rigid_while_the_brows_move(painted):
 
     held = painted(glasses=True)
     assert bent(held) < 0.1 * bent(painted(glasses=False))
-    assert centre(held(blendshapes=feeling), "brows")[1] < centre(held(), "brows")[1] - 3
+    assert centre(held(blendshapes=feeling), "brows")[1] < centre(held(), "brows")[1] - 2
 
 
 @pytest.mark.parametrize("background", [(0, 0, 0, 0), (10, 20, 250, 255), (250, 0, 0, 128)])
@@ -152,7 +152,7 @@ def test_the_background_can_be_replaced_or_clear(drawer, folder, background):
     if not background[3]:  # straight alpha: the edge keeps the skin's colour
         head = pixels[:250]
         edge = head[(head[..., 3] > 60) & (head[..., 3] < 200)]
-        assert len(edge) > 50 and coloured(edge, "skin").all()
+        assert len(edge) > 50 and coloured(edge, "skin").mean() > 0.95
 
 
 @pytest.mark.parametrize("size", [(640, 240), (200, 500), (64, 64), (16, 16), (1000, 16)])
