@@ -13,8 +13,8 @@ from avatar.rigs.maths import Array
 from avatar.rigs.portrait.curves import along_chord, columns, resample, through
 
 MOUTH_COLUMNS, EYE_COLUMNS = 25, 15
-_LIP_RINGS = (0.2, 0.55, 1.0)  # of the way from the lips' line to their outer border
-_UPPER_LID_RINGS, _LOWER_LID_RINGS = (0.14, 0.32, 0.56), (0.14, 0.38)
+_LIP_RINGS = (0.35, 1.0)  # of the way from the lips' line to their outer border
+_UPPER_LID_RINGS, _LOWER_LID_RINGS = (0.14, 0.32, 0.56), (0.16,)
 _BROW_HEIGHTS = [0.4, 0.7, 0.8, 0.8, 0.7]  # from the outer end
 _EXTENT = 130.0
 
@@ -104,7 +104,7 @@ def _scatter(placed: Array, detailed: Array, face: Array, outlines: dict[str, Ar
     grid = np.stack(np.meshgrid(steps, np.concatenate([-steps[:0:-1], steps])), -1).reshape(-1, 2)
     near = cKDTree(detailed).query(grid)[0]
     beyond = outside(face, grid)
-    spacing = np.minimum(0.22 + 0.2 * near, 1.0) + 0.14 * beyond + 0.35 * (beyond - 7).clip(0)
+    spacing = np.minimum(0.29 + 0.25 * near, 1.25) + 0.2 * beyond + 0.35 * (beyond - 7).clip(0)
     free = (cKDTree(placed).query(grid)[0] > spacing) & (
         (grid[:, 0] == 0) | (grid[:, 0] > spacing / 2)
     )

@@ -62,7 +62,7 @@ _EXPRESSIONS: dict[str, dict[str, float]] = {
     "mouthPucker": {"mouthPucker": 0.6, "round": 0.5},
     "mouthLeft": {"mouthLeft": 0.22},
     "mouthRight": {"mouthRight": 0.22},
-    "mouthShrugLower": {"mouthShrugLower": 0.3},
+    "mouthShrugLower": {"mouthShrugLower": 0.2},
     "browInnerUp": {"browInnerUp": 1.1},
     "tongueOut": {"tongue": 1, "tongue_out": 1, "jawOpen": 0.1},
 }
@@ -82,7 +82,7 @@ class Controls:
         self._brows = [index for index, name in enumerate(names) if name.startswith("brow")]
         self._frowns = [names.index("mouthFrownLeft"), names.index("mouthFrownRight")]
         self._pictured_smile, self._smile = resting_smile, resting_smile + 0.4 * settings.smile
-        self._level = max(0.85 * upturn, 0) * self._row({"mouthSmile": -0.45, "mouthFrown": 1.0})
+        self._level = max(upturn + 0.03, 0) * self._row({"mouthSmile": -0.45, "mouthFrown": 1.0})
         self._knit = settings.expression * self._row({"browDown": 0.55, "browInnerUp": 0.35})
         gains = dict.fromkeys(names, _GAIN) | sided(_SIDED_GAINS)
         shapes = {name: {name: gain} for name, gain in gains.items()} | _EXPRESSIONS

@@ -92,15 +92,20 @@ def _lid(plane: Plane, upper: Array, lower: Array, x: Array, y: Array) -> tuple[
         return blur(np.take_along_axis(colours, order[..., None], 0).mean(0, keepdims=True), 0, 7)
 
     steps = np.linspace(0, 1, 20)[:, None]
-    skin = mix(
+    skin, cheek = (
         ranked(top + 0.1 + 0.45 * steps, 0.3, 0.85),
-        ranked(bottom - 0.3 - 0.5 * steps, 0.3, 0.7),
-        0.25,
+        ranked(bottom - 0.5 - steps, 0.4, 0.9),
     )
+    # A shut lid bulges out of the brow's shadow.
+    skin = mix(skin, cheek, 0.2)
+    skin *= (
+        ((cheek @ LUMA + 0.02) / (skin @ LUMA + 0.02)).clip(1, 2.5)
+        ** (0.22 * (1 - across[:1] ** 2))
+    )[..., None]
     bulge = (1 - across**2) * np.sin(np.pi * rise.clip(0, 1) ** 0.9)
-    cheek = plane.colours(x, bottom.min() - 1.5 + 0.5 * y) @ LUMA
-    pores = ((cheek + 0.02) / (blur(cheek, 4, 2.5) + 0.02)).clip(0.93, 1.07)
-    lid = skin * ((0.86 + 0.28 * bulge) * pores)[..., None] ** np.array([0.85, 1, 1.05], np.float32)
+    below = plane.colours(x, bottom.min() - 1.5 + 0.5 * y) @ LUMA
+    pores = ((below + 0.02) / (blur(below, 4, 2.5) + 0.02)).clip(0.93, 1.07)
+    lid = skin * ((0.86 + 0.22 * bulge) * pores)[..., None] ** np.array([0.85, 1, 1.05], np.float32)
 
     dark = ranked(top - 0.08 + 0.3 * steps, 0, 0.25)
     dark = np.minimum(dark, 0.42 * skin)

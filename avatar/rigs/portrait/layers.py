@@ -19,7 +19,7 @@ _SLACK = 3  # beyond the frame, from where the person may move in
 _MIRRORED, _FADE = 1.2, 2.2
 _SHOULDER = 21  # from the middle
 
-_OVERSAMPLING = 1.4  # keeps a texture equally sharp wherever between pixels it moves
+_OVERSAMPLING = 1.3  # keeps a texture equally sharp wherever between pixels it moves
 _LARGEST_TEXTURE = 2048
 
 

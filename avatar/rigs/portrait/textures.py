@@ -33,9 +33,10 @@ class Textures:
         drop = _TEETH_BELOW_LIPS_CM - portrait.settings.teeth_mm / 10
         self.teeth_origin = plane.place(fit.to_picture(middle[:2], middle[2])) - (0, drop)
         self.gain_maps = [make(portrait.person, fit) for make in (smile_lines, brow_shadows)]
+        self.person = portrait.person
         if mesh.parted:
             _paint_out_mouth(plane, lips)
-        self.person = Image.fromarray(pixels)
+            self.person = Image.fromarray(pixels)
 
     def mouth_atlas(self, shown_pixels_per_cm: float) -> Array:
         painted = 0.5 / min(shown_pixels_per_cm, 0.8 * self._pixels_per_cm)

@@ -20,8 +20,10 @@ LANDMARKS = np.array([
 _TRUST = np.repeat([0.25, 0.4, 0.7, 1.0, 1.0], [17, 10, 9, 12, 20])
 _DEPTH_TRUST = 0.3
 _TILT = 0.12  # the landmarks' depths put a level face's brow further forward than the scans do
-_IDENTITY_RIDGE, _EXPRESSION_RIDGE = 0.22, 0.35
-_PARTING = "jawOpen", "mouthUpperUp", "mouthLowerDown"
+_IDENTITY_RIDGE = 0.22
+_CLOSED_RIDGES = {"mouthSmile": 0.35}
+# People part their lips for a picture, and seldom their jaws. Shutting one would shorten the face.
+_PARTED_RIDGES = _CLOSED_RIDGES | {"jawOpen": 3.5, "mouthUpperUp": 0.35, "mouthLowerDown": 0.6}
 
 
 class HeadFit(NamedTuple):
@@ -35,13 +37,13 @@ def fit_head(points: Array, parted: bool) -> HeadFit:
     """Alternates a rigid alignment with a bounded ridge regression of identity and expression."""
     mesh, seen = template(), points[LANDMARKS] * (1, -1, -1)
     seen[:, 2] -= _TILT * seen[:, 1]
-    names = ["mouthSmile", *(_PARTING if parted else ())]
+    names = _PARTED_RIDGES if parted else _CLOSED_RIDGES
     expressions = [
         np.tensordot(mesh.weights(sided({name: 1})), mesh.landmark_shapes, 1) for name in names
     ]
     modes = np.concatenate([expressions, mesh.landmark_identity])
     is_expression = np.arange(len(modes)) < len(names)
-    ridge = np.diag(np.where(is_expression, _EXPRESSION_RIDGE, _IDENTITY_RIDGE))
+    ridge = np.diag([*names.values(), *[_IDENTITY_RIDGE] * len(mesh.landmark_identity)])
     bounds = np.where(is_expression, 0, -3), np.where(is_expression, 1.2, 3)
     trust, weights = _TRUST[:, None] * (1, 1, _DEPTH_TRUST), np.zeros(len(modes))
     for _ in range(5):
