@@ -1,7 +1,7 @@
 // The inside of a portrait's mouth, from the back: throat, tongue, lower teeth, upper teeth.
 // The atlas is made in avatar/rigs/portrait/mouth.py.
 uniform sampler2D atlas;
-uniform float softness;
+uniform float softness, seam;
 uniform vec2 jaw, tongue;
 uniform vec2 opening;  // how rounded it is, and how high
 uniform vec3 flesh;
@@ -35,7 +35,7 @@ void main() {
     float forward = tongue.y * (1.0 - smoothstep(0.75, 1.1, length(vec2(low.x / 1.5, (place.y + 0.15) / 0.6))));
     colour = mix(colour, muscle * (1.2 - 0.45 * smoothstep(-0.25, 0.05, place.y)), forward);
 
-    teeth = layer(0.0, place);
+    teeth = layer(0.0, place - vec2(0.0, 0.16 * opening.x));  // rounded lips hide them
     colour = colour * (1.0 - teeth.a) + teeth.rgb;
 
     // Shadows of the lips and the corners, reddened by the flesh that lights them.
@@ -52,4 +52,10 @@ void main() {
 
     float edges = smoothstep(-0.8, 0.8, below / softness) + smoothstep(-0.8, 1.2, above / softness) - 1.0;
     pixel = vec4(colour, 1.0) * max(edges, 0.0) * smoothstep(0.0, 0.03, gap);
+
+    // A picture with parted lips has no shadow of its own where they meet.
+    float shadow = exp(min(below, 0.0) / (0.05 + softness) + min(above, 0.0) / (0.01 + 0.7 * softness));
+    shadow *= seam * (1.0 - smoothstep(0.0, 0.25, gap)) * (1.0 - pow(across * across, 8.0));
+    shadow *= smoothstep(-0.3, -0.1, min(below, above));
+    pixel += vec4(0.3 * flesh * tint, 1.0) * shadow * (1.0 - pixel.a);
 }

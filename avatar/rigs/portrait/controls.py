@@ -70,7 +70,7 @@ _SIDED_GAINS = {
     "mouthSmile": 0.85, "mouthFrown": 0.6, "mouthUpperUp": 0.4, "mouthStretch": 0.4,
     "browDown": 0.85, "browOuterUp": 0.8, "cheekSquint": 0.7, "eyeSquint": 0.5,
 }  # fmt: skip
-_WIDEST_SMILE = 0.8
+_WIDEST_SMILE, _SOBER_FROWN = 0.8, 0.3
 
 
 class Controls:
@@ -81,6 +81,7 @@ class Controls:
         self._smiles = [names.index("mouthSmileLeft"), names.index("mouthSmileRight")]
         self._brows = [index for index, name in enumerate(names) if name.startswith("brow")]
         self._frowns = [names.index("mouthFrownLeft"), names.index("mouthFrownRight")]
+        self._sober_frown = settings.expression * _SIDED_GAINS["mouthFrown"] * _SOBER_FROWN
         self._pictured_smile, self._smile = resting_smile, resting_smile + 0.4 * settings.smile
         self._level = max(upturn + 0.03, 0) * self._row({"mouthSmile": -0.45, "mouthFrown": 1.0})
         self._knit = settings.expression * self._row({"browDown": 0.55, "browInnerUp": 0.35})
@@ -103,27 +104,33 @@ class Controls:
         values[self._jaw] += 0.3 * shapes.get("jawOpen", 0.0) ** 3
         smiles = values[self._smiles]
         values[self._smiles] = 0
-        for name, weight in pose.visemes.items():
-            values += weight * self._visemes[name]
-        count = len(Mouth._fields)
-        mouth = Mouth(*values[-count:].tolist())
-        # A smile bares the upper teeth as soon as the lips part.
-        bared = float(smiles.mean() * min(8 * values[self._jaw], 1) * (1 - min(mouth.round, 1)))
-        mouth = mouth._replace(
-            upper=mouth.upper + 0.1 * bared, lower=mouth.lower + 0.3 * bared, smile=bared
-        )
         values[self._brows] *= 1 - 0.7 * smiles.mean()  # on a real face, high brows undo a smile
         values += _worry(pose) * self._knit
-        # The picture's own smile gives way to trouble and rounded lips, and is part of any other.
-        sober = 1 - (1 - _trouble(pose)) * (1 - 0.7 * min(mouth.round, 1))
-        resting = self._smile * (1 - sober) * (1 - 1.5 * min(float(values[self._jaw]), 0.4))
+        for name, weight in pose.visemes.items():
+            values += weight * self._visemes[name]
+        mouth = Mouth(*values[-len(Mouth._fields) :].tolist())
+        jaw, rounded = float(values[self._jaw]), min(mouth.round, 1)
+        self._set_corners(values, pose, smiles, jaw, rounded)
+
+        # A smile bares the teeth as soon as the lips part.
+        bared = float(smiles.mean()) * min(8 * jaw, 1) * (1 - rounded)
+        upper, lower = mouth.upper + 0.1 * bared, mouth.lower + 0.3 * bared
+        return values[: -len(mouth)], mouth._replace(upper=upper, lower=lower, smile=bared)
+
+    def _set_corners(
+        self, values: Array, pose: Pose, smiles: Array, jaw: float, rounded: float
+    ) -> None:
+        # The mixer's sober frown is sized for a drawn smile, and would look glum here.
+        frowns = (values[self._frowns] - pose.sober * self._sober_frown).clip(0)
         # An open jaw and rounded lips lower the corners already.
-        values[self._frowns] *= max(1 - 0.7 * mouth.round - 3 * float(values[self._jaw]), 0.2)
-        values += sober * self._level
-        values[self._smiles] += (
-            resting + smiles * (1 - resting / _WIDEST_SMILE) - self._pictured_smile
-        )
-        return values[:-count], mouth
+        values[self._frowns] = frowns * max(1 - 0.7 * rounded - 3 * jaw, 0.2)
+        # The picture's own smile gives way to trouble and rounded lips, and is part of any other.
+        trouble = _trouble(pose)
+        kept = (1 - trouble) * (1 - 0.7 * rounded)
+        resting = self._smile * kept * (1 - 1.5 * min(jaw, 0.4))
+        smiles = resting + smiles * (1 - resting / _WIDEST_SMILE)
+        values[self._smiles] = values[self._smiles] * (1 - trouble) + smiles - self._pictured_smile
+        values += (1 - kept) * self._level
 
     def _row(self, amounts: dict[str, float]) -> Array:
         amounts = sided(amounts)
@@ -149,4 +156,4 @@ def _worry(pose: Pose) -> float:
 def _trouble(pose: Pose) -> float:
     signs = 2.5 * _both(pose, "mouthFrown") + 2 * _both(pose, "browDown") + 2 * _worry(pose)
     signs += 2 * pose.blendshapes.get("mouthFunnel", 0.0) - 2.5 * _both(pose, "mouthSmile")
-    return min(max(signs, 0.0), 1.0)
+    return min(max(signs, pose.sober), 1.0)

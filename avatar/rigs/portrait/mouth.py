@@ -155,7 +155,7 @@ def _own_teeth(plane: Plane, lip: Array, middle: float) -> tuple[Array, Array]:
     """The picture's upper teeth, carried on up behind the lip; and their colour."""
     edge, (x, y) = plane.place(np.array(plane.fit.teeth)), TEETH_TILE.grid()
     # A smiling lip hides the back teeth's edges, so the row seems to curve more than it does.
-    x, y = x + middle, y + 0.03 * x**2 + 0.06
+    x, y = x + middle, y + 0.03 * x**2 + 0.09
     y = y + np.median(edge[abs(edge[:, 0] - middle) < 0.8 + abs(edge[:, 0] - middle).min(), 1])
     seen, above, below = plane.colours(x, y), y - height(edge, x), height(lip, x) - y
     within = smoothstep(0, 0.3, np.minimum(x - edge[0, 0], edge[-1, 0] - x))

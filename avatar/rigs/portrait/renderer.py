@@ -23,7 +23,7 @@ _FAINT = 0.1  # relighting below this is not worth its time
 _HEADROOM = 1.5  # with its shadow taken out, an eye can be brighter than white
 _GAIN_STEPS = 160  # bytes for each unit of the gain's logarithm
 # How far above and below its aperture a strip is drawn, in centimetres.
-_MOUTH_MARGINS, _BLINK_MARGINS = np.array([0.2, -0.2]), np.array([1.3, -0.45])
+_MOUTH_MARGINS, _BLINK_MARGINS = np.array([0.3, -0.3]), np.array([1.3, -0.45])
 
 
 class _Strip:
@@ -71,7 +71,7 @@ class Renderer:
         gl, (_, mesh, textures), size = context.gl, character, layers.background.size
         context.check_size(size)
         self._context, self._frame = context, gl.framebuffer(gl.renderbuffer(size))
-        self._to_clip = _mapping(layers.view, -1)
+        self._to_clip, self._parted = _mapping(layers.view, -1), mesh.parted
         self._vertices = gl.buffer(reserve=20 * len(mesh.pixels), dynamic=True)
 
         self._background = gl.texture(size, 4, layers.background.tobytes())
@@ -110,6 +110,7 @@ class Renderer:
         self._mouth = _Strip(
             context, program, mesh.mouth.across, textures.mouth_atlas(shown),
             softness=softness, origin=textures.teeth_origin, flesh=textures.mouth.flesh,
+            seam=0.6 * mesh.parted,
         )  # fmt: skip
         defines = {
             "TILE": f"vec4{tuple(EYE_TILE)}",
@@ -157,7 +158,7 @@ class Renderer:
                     amount=amount - math.copysign(_FAINT, amount),
                 )
         gl.blend_func = over
-        if (gap := np.subtract(*deformed.mouth.edges[..., 1]).max()) > 0.005:
+        if (gap := np.subtract(*deformed.mouth.edges[..., 1]).max()) > 0.005 or self._parted:
             self._mouth.draw(
                 deformed.mouth,
                 _MOUTH_MARGINS,

@@ -71,5 +71,5 @@ def _paint_out_mouth(plane: Plane, lips: Array) -> None:
     pixel = 1 / plane.fit.pixels_per_cm
     colours = fill(patch / 255, smoothstep(0.02, 0.05, -inside - 0.8 * pixel))
     patch[:] = to_bytes(
-        mix(colours, colours**1.35 * 0.75, smoothstep(-0.07, 0.03, inside)[..., None])
+        mix(colours, colours**1.2 * 0.9, smoothstep(-0.07, 0.03, inside)[..., None])
     )

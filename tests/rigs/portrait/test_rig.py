@@ -101,6 +101,7 @@ def test_the_picture_s_teeth_are_hidden_at_rest_and_used_in_speech(painted):
 def test_a_smiling_picture_is_sober_at_sad_news(painted):
     draw, words = painted({"mouthSmile": 0.5}), Vocabulary.load(None)
     assert upturn_cm(draw()) > 0.2
+    assert abs(upturn_cm(draw(sober=1.0, blendshapes=sided({"mouthFrown": 0.4})))) < 0.15
     for feeling in ("sad", "concerned"):
         assert upturn_cm(draw(blendshapes=still(words, feeling).blendshapes)) < 0
 

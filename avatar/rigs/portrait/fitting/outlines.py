@@ -113,7 +113,9 @@ class Tracer:
         white = np.percentile(green[:, middle][inside[:, middle]], 90)
         falls = np.gradient(green, axis=0) / (white + 0.02)
         # The first fall ends the upper teeth: a later one ends the lower.
-        passed = np.cumsum((-falls - 0.02).clip(0), axis=0)
+        begun = np.maximum.accumulate(green > 0.85 * np.where(inside, green, 0).max(0))
+        passed = np.cumsum((-falls - 0.02).clip(0) * begun, axis=0)
+        falls *= begun
         costs = (
             falls
             + 0.12 * np.roll(passed, 4, axis=0) * (depths > 0.08)[:, None]
