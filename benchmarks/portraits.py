@@ -44,6 +44,7 @@ STILLS = {
     "smile": (sided({"mouthSmile": 1}), [44, 45]),
     "blink": (sided({"eyeBlink": 1}), [9, 10]),
     "raised brows": (sided({"browInnerUp": 1, "browOuterUp": 1}), [3, 4, 5]),
+    "brows down, on the same": (sided({"browInnerUp": 1, "browOuterUp": 1}), [1, 2]),
     "open jaw": (sided({"jawOpen": 1}), [25]),
 }
 _FIRST_FRAME = """
@@ -126,8 +127,8 @@ def measure(picture, reader, poses, model):
         portrait.save(Path(folder))
         row = {"picture, s": first_frame_s(picture), "stored, s": first_frame_s(folder)}
     with closing(load_rig(picture, FRAMING)) as rig:
-        row["CPU ms"] = draw_ms(rig, poses[::8])
-        row["of the model's"] = row["CPU ms"] / draw_ms(model, poses[::8]) if model else np.nan
+        row["CPU ms"] = draw_ms(rig, poses[::12])
+        row["of the model's"] = row["CPU ms"] / draw_ms(model, poses[::12]) if model else np.nan
         rest = rig.draw(Pose()).copy()
         original = read_image(picture).resize(FRAMING.size, Image.Resampling.LANCZOS)
         row["SSIM"] = np.nan if mesh.parted else ssim(Image.fromarray(rest), original)

@@ -13,7 +13,7 @@ from avatar.rigs import Framing, load_rig
 from avatar.sources.demo import demo
 from avatar.stage import frames
 
-SIZE, FPS, SECONDS = (360, 360), 25, 12.8
+SIZE, FPS, SECONDS = (320, 320), 20, 9.8
 
 
 def pictures(picture):
@@ -26,4 +26,4 @@ def pictures(picture):
 if __name__ == "__main__":
     first, *rest = pictures(sys.argv[1])
     path = Path(__file__).parent.parent / "docs" / "images" / "portrait.webp"
-    first.save(path, save_all=True, append_images=rest, duration=1000 // FPS, quality=68, kmax=1)
+    first.save(path, save_all=True, append_images=rest, duration=1000 // FPS, quality=68)

@@ -95,7 +95,8 @@ def test_the_face_models_read_what_is_drawn(fitted, drawer, tmp_path, number):
     assert reader.lip_gap(picture(visemes={"aa": 1.0})) > 0.2
     resting = reader.shapes(picture())
     for name, (shapes, outputs) in STILLS.items():
-        assert (reader.shapes(picture(blendshapes=shapes)) - resting)[outputs].mean() > 0.25, name
+        change = (reader.shapes(picture(blendshapes=shapes)) - resting)[outputs].mean()
+        assert change < 0 if "down" in name else change > 0.25, name
 
 
 @pytest.mark.parametrize(
@@ -160,6 +161,13 @@ def masked(colour):
 def test_a_picture_that_cannot_work_is_refused_with_the_cause(fitted, picture, message):
     with pytest.raises(AvatarError, match=message):
         fitted(picture())
+
+
+def test_shut_eyes_are_refused(fitted, drawer, tmp_path):
+    fitted(face(1, 500))[0].save(tmp_path)
+    asleep = drawer(tmp_path)(blendshapes=STILLS["blink"][0]).astype(np.uint8)
+    with pytest.raises(AvatarError, match="shut"):
+        fitted(Image.fromarray(asleep))
 
 
 def test_new_stores_a_turned_photo_upright_and_without_its_exif(tmp_path, caplog):

@@ -17,7 +17,7 @@ MOST_TURN_DEGREES, BEST_TURN_DEGREES = 35, 23
 
 _LIPS = [13, 14, 82, 312, 87, 317, 0, 17, 61, 291]
 _LIDS = [159, 386], [145, 374]
-_SHUT_CM = 0.25
+_SHUT_CM = 0.28  # narrow, smiling eyes measure 0.4
 _LEAST_FOLLOWING = 0.42  # bare mouths score 0.5 to 0.9
 
 

@@ -43,7 +43,7 @@ def fit_picture(path: Path, networks: Networks) -> tuple[Portrait, list[str]]:
     if not faces:
         raise AvatarError(
             f"No face was found in {path}. Use a picture of a person who faces the camera, "
-            "with eyes and mouth in view."
+            "with the face large and uncovered."
         )
     notices = [f"{path.name} has {len(faces)} faces. Using the largest."] if faces[1:] else []
     image, points = _crop(path, turn, image, faces[0])
