@@ -22,6 +22,7 @@ class Tags:
             for name in vocabulary.choices(question)
         }
         self._held = ""
+        self._owes_space = False  # one went with a tag, and the next word may have none of its own
 
     def choices(self, inside: str) -> dict[str, str]:
         """What the text between brackets asks for, if it is names and nothing else."""
@@ -31,9 +32,11 @@ class Tags:
 
     def read(self, delta: Transcript, start: float) -> tuple[list[Cue], Transcript]:
         """The tags of a delta that is heard from `start`, and the delta without them."""
-        if not self._held and "[" not in delta.text + (delta.upcoming or ""):
-            return [], delta
         text = self._held + delta.text
+        if self._owes_space and text:
+            text, self._owes_space = " " * _needs_space(text) + text, False
+        if "[" not in text + (delta.upcoming or ""):
+            return [], delta if text == delta.text else replace(delta, text=text)
         unclosed = _UNCLOSED.search(text)
         self._held = unclosed[0] if unclosed and self._could_be_tag(unclosed[1]) else ""
         text = text.removesuffix(self._held)
@@ -44,7 +47,10 @@ class Tags:
             if (choices := self.choices(tag[2]))
         ]
         upcoming = delta.upcoming and self._remove(self._held + delta.upcoming)
-        return cues, replace(delta, text=self._remove(text), upcoming=upcoming)
+        said = self._remove(text)
+        if cues and text.endswith("]") and said.endswith(" "):
+            said, self._owes_space = said[:-1], True
+        return cues, replace(delta, text=said, upcoming=upcoming)
 
     def clear(self) -> None:
         self._held = ""
@@ -53,8 +59,7 @@ class Tags:
         def replacement(tag: re.Match[str]) -> str:
             if not self.choices(tag[2]):
                 return tag[0]
-            following = text[tag.end() : tag.end() + 1]
-            return tag[1] if following in ("", "[") or following.isalnum() else ""
+            return tag[1] if _needs_space(text[tag.end() : tag.end() + 1]) else ""
 
         return _BRACKETS.sub(replacement, text)
 
@@ -62,3 +67,7 @@ class Tags:
         *whole, last = _SEPARATORS.split(begun := begun.lstrip().casefold())
         may_follow = self._names.keys() >= set(whole)
         return any(n.startswith(begun) or (may_follow and n.startswith(last)) for n in self._names)
+
+
+def _needs_space(following: str) -> bool:
+    return not following or not (following[0].isspace() or following[0] in ",.;:!?")

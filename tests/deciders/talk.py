@@ -7,6 +7,7 @@ from avatar.deciders import open_decider
 from avatar.events import Decision, Transcript
 from avatar.vocabulary import Vocabulary
 
+KEY = "sk-test-0123456789"
 WORD_S = 0.3
 _ids = itertools.count()
 

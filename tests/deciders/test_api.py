@@ -1,7 +1,5 @@
-import json
 import threading
 from dataclasses import replace
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from openai.types.decision_create_params import DecisionCreateParams
@@ -10,9 +8,7 @@ from pydantic import TypeAdapter
 from avatar.deciders.api import MAX_IN_FLIGHT
 from avatar.errors import AvatarError
 from tests.conversation import cue
-from tests.deciders.talk import collect, decider, decisions, deltas, faces, route, wait_until
-
-KEY = "sk-test-0123456789"
+from tests.deciders.talk import KEY, collect, decider, decisions, deltas, faces, route, wait_until
 
 
 def completed(**choices):
@@ -23,36 +19,11 @@ def completed(**choices):
     return {"answers": answers}
 
 
-class Endpoint(BaseHTTPRequestHandler):
-    def do_POST(self):
-        server = self.server
-        server.asked.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-        server.gate.wait()
-        known = (self.path, self.headers["Authorization"]) == ("/v1/decisions", f"Bearer {KEY}")
-        body = json.dumps(server.reply).encode()
-        self.send_response(server.status if known else 404)
-        self.send_header("Content-Length", str(len(body)))
-        self.send_header("Retry-After-Ms", "1")
-        self.end_headers()
-        self.wfile.write(body)
-
-    def log_message(self, *arguments):
-        pass
-
-
 @pytest.fixture
-def server(monkeypatch):
-    with ThreadingHTTPServer(("127.0.0.1", 0), Endpoint) as server:
-        server.asked, server.gate = [], threading.Event()
-        server.status, server.reply = 200, completed(expression="happy", gesture="nod")
-        server.gate.set()
-        monkeypatch.setenv("OPENAI_BASE_URL", f"http://127.0.0.1:{server.server_port}/v1")
-        monkeypatch.setenv("OPENAI_API_KEY", KEY)
-        monkeypatch.setattr("avatar.deciders.api._REST_S", 0)
-        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-        yield server
-        server.gate.set()
-        server.shutdown()
+def server(service, monkeypatch):
+    service.path, service.reply = "/v1/decisions", completed(expression="happy", gesture="nod")
+    monkeypatch.setattr("avatar.deciders.api._REST_S", 0)
+    return service
 
 
 def test_requests_have_the_sdks_shape_and_answers_name_their_delta(server):

@@ -100,7 +100,7 @@ def test_tags_show_with_their_words_and_reach_neither_captions_nor_decider(size)
     frames = list(face.animate(WHOLE, RATE))
     assert wearing(frames[40].pose) == "happy"  # the tag's sentence is over
     check_tagged([f.pose.expressions for f in frames], [f.pose.gesture for f in frames])
-    assert "".join(text for _, text in captions(frames)).split() == "".join(SCRIPT).split()
+    assert "".join(text for _, text in captions(frames)).strip() == "".join(SCRIPT)
     assert [said.text for said in asked] == [sentence.strip() for sentence in SCRIPT]
 
 
@@ -142,7 +142,7 @@ def test_timed_deltas_may_cut_a_tag_anywhere(cuts):
     for first, last in pairwise(edges):
         face.event({"type": "session.output_transcript.delta", "delta": text[first:last]})
     frames = [face.frame(), face.frame(at=0.5)]
-    shown = "".join(text for _, text in captions(frames)).replace(" ,", ",")
+    shown = "".join(text for _, text in captions(frames))
     assert " ".join(shown.split()) == "Oh no, see [1] and [happy hour] or a[ b here."
     assert (wearing(frames[1].pose), frames[1].pose.gesture) == ("sad", "tilt")
 
