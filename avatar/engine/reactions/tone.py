@@ -7,7 +7,7 @@ from avatar.engine.reactions.answers import Reaction
 from avatar.vocabulary import Expression, Gesture, Vocabulary
 
 _FAINT_SMILE, _BROAD_SMILE = 0.3, 0.5
-_FAINT_FROWN, _DEEP_FROWN = 0.3, 0.6
+_FAINT_FROWN, _DEEP_FROWN = 0.3, 0.7
 _STRONG = 0.9  # an intensity
 _CLEAR_SHARE = 0.7
 

@@ -46,6 +46,7 @@ def test_a_smile_that_came_before_the_news_is_taken_back():
     [
         (cue("input", 0, "concerned", "high"), True),
         (cue("input", 0, "concerned"), False),
+        (cue("input", 0, "apologetic", "high"), False),
         (cue("output", 0, "sad", "high"), False),
         ([*GRAVE, *cue("input", 1, "neutral")], True),
         ([*GRAVE, *cue("input", 1, "grateful", "high")], True),
