@@ -25,6 +25,7 @@ _FAINT = 0.002
 # However often it is decided again, an expression fades to a trace this long after its hold.
 _RENEWABLE_S, _TRACE = 1.0, 0.25
 _TAG_AFTER_WORD_S = 1.5
+_SMILE_UNDER_SPEECH_S = 1.5
 _AFTER_FROWN_S = 4.0  # before the resting smile returns
 _TO_SOBER_S, _TO_LIGHT_S = 0.3, 2.5
 
@@ -116,6 +117,8 @@ class Moods:
             self._turn_began = turns.floor_since
         if turns.floor == "input" and turns.floor_since > self._tagged.began:
             self._tagged.expires = -1.0
+        if turns.floor == "input" and turns.user.talking:
+            self._end_old_smiles(turns.floor_since, now)
         chosen = next((m for m in (self._shown, self._tagged) if now < m.expires), None)
         mood = chosen or self._leading(turns, now)
         is_trace = mood is not None and mood is not chosen and self._is_spent(mood, now)
@@ -192,12 +195,21 @@ class Moods:
             self.sober, now, _TO_SOBER_S if self.sober or is_smiling else _TO_LIGHT_S
         )
 
+    def _end_old_smiles(self, user_began: float, now: float) -> None:
+        """The user's words trail their voice, and may be bad news."""
+        for mood in self._moods.values():
+            is_old = now > max(mood.renewed, user_began) + _SMILE_UNDER_SPEECH_S
+            if is_old and mood.chosen in self._smiling:
+                mood.expires = min(mood.expires, now)
+
     def _is_spent(self, mood: _Mood, now: float) -> bool:
         limit = self._expressions[mood.chosen].hold_s + _RENEWABLE_S
         return mood.chosen != NEUTRAL and now > mood.began + limit
 
     def _leading(self, turns: TurnTaking, now: float) -> _Mood | None:
         user, agent = self._moods["input"], self._moods["output"]
+        if self._tone.is_sober and agent.chosen == NEUTRAL and now < user.expires:
+            return user  # a plain reply does not wipe sympathy off the face
         leader = agent if agent.renewed >= user.renewed else user
         if turns.floor:
             holder, other = (user, agent) if turns.floor == "input" else (agent, user)

@@ -41,6 +41,17 @@ def test_a_smile_that_came_before_the_news_is_taken_back():
     assert smile(engine.pose(1.4)) < 0.02
 
 
+def test_sympathy_lasts_into_a_courteous_reply():
+    said = Sound("output", speech(2), RATE, 1)
+    assert wearing(engine_with(*GRAVE, said, *cue("output", 1.2, "grateful")).pose(2.5)) == "sad"
+
+
+@pytest.mark.parametrize(("seconds", "face"), [(0.8, "happy"), (4, None)])
+def test_an_old_smile_is_not_worn_while_the_user_talks_on(seconds, face):
+    said = Sound("input", speech(seconds, voice="user"), RATE, 0.5)
+    assert wearing(engine_with(*cue("output", 0, "happy"), said).pose(3.2)) == face
+
+
 @pytest.mark.parametrize(
     ("events", "is_sober"),
     [
