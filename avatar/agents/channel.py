@@ -8,7 +8,7 @@ import asyncio
 import logging
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 
 from avatar.agents.inbox import Inbox, Sink
 from avatar.events import Event
@@ -54,9 +54,9 @@ class Channel(Inbox):
                 wait_s = self.fill()
                 while block := blocks.pop():
                     yield block
-                with suppress(TimeoutError):
-                    async with asyncio.timeout(wait_s):
-                        await arrived.wait()
+                timer = asyncio.get_running_loop().call_later(wait_s, arrived.set)
+                await arrived.wait()
+                timer.cancel()
         finally:
             self.remove_listener(blocks)
 

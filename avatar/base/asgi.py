@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import socket
+import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, nullcontext
 from typing import Any
@@ -35,6 +36,15 @@ class _Server(uvicorn.Server):
 def _has_no_key(record: logging.LogRecord) -> bool:
     """At DEBUG, each header of a WebSocket's handshake is logged."""
     return not record.getMessage().lower().startswith("< authorization:")
+
+
+def new_runner() -> asyncio.Runner:
+    """On uvloop where it runs. A call's packets wake the loop over 200 times a second."""
+    if sys.platform == "win32":
+        return asyncio.Runner()
+    import uvloop
+
+    return asyncio.Runner(loop_factory=uvloop.new_event_loop)
 
 
 def listen(host: str, port: int) -> socket.socket:

@@ -3,9 +3,11 @@
 import math
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from typing import cast
 
 import av
+import av.filter
 import numpy as np
 from numpy.typing import NDArray
 
@@ -29,7 +31,7 @@ def check_rate(rate: int) -> None:
 
 
 def to_pcm16(samples: Samples) -> NDArray[np.int16]:
-    return np.clip(np.rint(samples * 32768), -32768, 32767).astype(np.int16)
+    return np.minimum(np.maximum(np.rint(samples * 32768), -32768), 32767).astype(np.int16)
 
 
 def audio_frame(samples: Samples, rate: int) -> av.AudioFrame:
@@ -54,7 +56,16 @@ class Resampler:
         self.from_rate, self._to_rate = int(from_rate), int(to_rate)
         self._taken = 0
         self._made = 0  # below zero while the padding of the last flush is still coming out
-        self._filter = av.AudioResampler("flt", "mono", self._to_rate, threads=1)
+        if self.from_rate != self._to_rate:
+            # av.AudioResampler would pull until it met an exception, which doubles the cost.
+            self._graph = graph = av.filter.Graph()
+            graph.threads = 1
+            self._source = graph.add_abuffer(
+                sample_rate=self.from_rate, format="flt", layout="mono"
+            )
+            self._sink = graph.add("abuffersink")
+            graph.link_nodes(self._source, graph.add("aresample", str(self._to_rate)), self._sink)
+            graph.configure()
 
     def convert(self, samples: Samples) -> Samples:
         if self.from_rate == self._to_rate:
@@ -62,7 +73,9 @@ class Resampler:
         pieces = [_NOTHING]
         for start in range(0, len(samples), _RESAMPLED_AT_ONCE):
             piece = samples[start : start + _RESAMPLED_AT_ONCE]
-            pieces += map(frame_samples, self._filter.resample(audio_frame(piece, self.from_rate)))
+            self._source.push(audio_frame(piece, self.from_rate))
+            with suppress(av.BlockingIOError):  # too little has come to make a sample
+                pieces.append(frame_samples(cast(av.AudioFrame, self._sink.pull())))
         made, padding = np.concatenate(pieces), max(0, -self._made)
         self._taken += len(samples)
         self._made += len(made)

@@ -14,6 +14,7 @@ import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractContextManager, asynccontextmanager, suppress
 
+from avatar.base.asgi import new_runner
 from avatar.base.signals import handling_stops
 from avatar.errors import AvatarError
 from avatar.web.dispatcher import CLOSING_S
@@ -143,8 +144,8 @@ def _work(pipe: socket.socket, opener: OpenWorker) -> None:
     # Terminals and systemd signal every process, but stopping is the server's to arrange.
     with pipe, handling_stops(lambda *_: None):
         try:
-            with opener() as worker:
-                asyncio.run(_serve(pipe, worker))
+            with opener() as worker, new_runner() as runner:
+                runner.run(_serve(pipe, worker))
         except AvatarError as error:
             pipe.sendall(json.dumps({"error": str(error)}).encode() + b"\n")
 

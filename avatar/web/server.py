@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import AsyncExitStack, ExitStack
 from types import FrameType
 
-from avatar.base.asgi import listen, serving
+from avatar.base.asgi import listen, new_runner, serving
 from avatar.base.signals import handling_stops
 from avatar.errors import AvatarError
 from avatar.web.access import Access
@@ -63,7 +63,7 @@ def run_server(
                 "Choose another with --port or --host."
             ) from error
         local: list[Worker] = [stack.enter_context(opener())] if workers == 1 else []
-        runner = stack.enter_context(asyncio.Runner())
+        runner = stack.enter_context(new_runner())
         loop = runner.get_loop()
         with handling_stops(on_signal):
             runner.run(serve(local))

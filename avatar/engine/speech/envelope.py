@@ -71,7 +71,7 @@ class Envelope:
         windows = np.ndarray((len(hops), _WINDOW), np.float32, sound, strides=(4 * HOP, 4))
         spectrum = np.abs(np.fft.rfft(windows * _TAPER, _FFT)[:, : len(_HERTZ)])
         # Correlating magnitudes, not powers, keeps a rumble or one formant from passing for pitch.
-        correlation = spectrum @ _COSINES
+        correlation = (spectrum[:, None] @ _COSINES)[:, 0]  # row by row, BLAS need not repack it
         periodicity = correlation.max(1) / (spectrum @ _PITCH_BAND + 1e-12)
         bands = (spectrum * spectrum) @ _BANDS
         measures = bands.tolist(), periodicity.tolist(), correlation.argmax(1).tolist()

@@ -47,7 +47,7 @@ class Keys:
     def __init__(self, rest: Drawing, files: list[Path], head: Head) -> None:
         self._drawing = rest
         self.rest = np.concatenate([shape.outline.points for shape in rest.shapes])
-        self._opacity = np.array([shape.opacity for shape in rest.shapes], np.float32)
+        self.rest_opacity = np.array([shape.opacity for shape in rest.shapes], np.float32)
         sizes = [len(shape.outline.points) for shape in rest.shapes]
         self.spans = [slice(*ends) for ends in pairwise(np.cumsum([0, *sizes]).tolist())]
         self._shape_of_point = np.repeat(np.arange(len(sizes)), sizes)
@@ -68,11 +68,19 @@ class Keys:
     def mix(self, pose: Pose) -> tuple[Points, Weights]:
         """Every point, facing front, and every shape's opacity."""
         shift, fade = self._sum(self._weights(pose))
-        return self.rest + shift, np.clip(self._opacity + fade, 0, 1)
+        return self.rest + shift, np.clip(self.rest_opacity + fade, 0, 1)
+
+    def changes(self, shape: int) -> bool:
+        """Whether any key moves or fades the shape of this number."""
+        return any(
+            target.shift[self._shape_of_point[target.span] == shape].any()
+            or (target.fade is not None and target.fade[shape])
+            for target in self._targets
+        )
 
     def _weights(self, pose: Pose) -> dict[str, float]:
-        undrawn = {name: w for name, w in pose.visemes.items() if name not in self.controls}
-        weights = replace(pose, visemes=undrawn).arkit()
+        undrawn = {n: w for n, w in pose.visemes.items() if n not in self.controls and n != "sil"}
+        weights = replace(pose, visemes=undrawn).arkit() if undrawn else dict(pose.blendshapes)
         weights.update(pose.visemes)
         yaw, pitch = pose.head.yaw / FULL_TURN_DEGREES, pose.head.pitch / FULL_TURN_DEGREES
         turns = (min(1.0, max(0.0, amount)) for amount in (yaw, -yaw, pitch, -pitch))
@@ -81,7 +89,7 @@ class Keys:
         return weights
 
     def _sum(self, weights: dict[str, float]) -> tuple[Points, Weights]:
-        shift, fade = np.zeros_like(self.rest), np.zeros_like(self._opacity)
+        shift, fade = np.zeros_like(self.rest), np.zeros_like(self.rest_opacity)
         _apply(self._on_face, weights, shift, fade)
         for blink, shapes, points in self._lids:
             if weight := weights.get(blink):
@@ -134,7 +142,7 @@ class Keys:
         key = read_outlines(file)
         if not np.allclose(key.page, self._drawing.page, atol=0.5):
             raise AvatarError(f"{file} has another page size (viewBox) than {REST}. Use the same.")
-        shift, fade = np.zeros_like(self.rest), np.zeros_like(self._opacity)
+        shift, fade = np.zeros_like(self.rest), np.zeros_like(self.rest_opacity)
         drawn = np.zeros(len(fade), np.bool_)
         indices = {shape.name: index for index, shape in enumerate(self._drawing.shapes)}
         for shape in key.shapes:
@@ -168,7 +176,7 @@ def moved_shapes(rest: Path, files: list[Path]) -> set[str]:
 
 
 def _apply(targets: list[_Target], weights: dict[str, float], shift: Points, fade: Weights) -> None:
-    for target in targets:
+    for target in [target for target in targets if target.controls[0] in weights]:
         weight = 1.0
         for control in target.controls:
             weight *= weights.get(control, 0.0)

@@ -1,5 +1,7 @@
 """Paints a character's shapes with Skia, given where their points are."""
 
+from itertools import takewhile
+
 import numpy as np
 
 from avatar.base.graphics import as_surface, skia
@@ -30,7 +32,8 @@ class Painter:
         self._opacity = np.ones(len(self._paths), np.float32)
         self.ops = self._draw_ops(backdrop=framing.background is None)
         self._shaded = [(op.paint, op.shading) for op in self.ops if op.shading]
-        self._visible = self.ops
+        self._still = [*takewhile(self._is_still, self.ops)]
+        self._visible = self._moving = self.ops[len(self._still) :]
         self._arms = None
         if arms := character.manifest.arms:
             changes = colour_changes(character.manifest)
@@ -54,6 +57,9 @@ class Painter:
                 shading.resize(scale)
         # The part of the page that the frame shows.
         self.half_width, self.bottom = width / scale / 2, top + height / scale
+        if self._still:  # they are painted once, into what each frame starts from
+            self.arrange(self._character.keys.rest, self._character.keys.rest_opacity)
+            self._blank = self._paint(self._still).copy()
 
     def arrange(self, points: Points, opacity: Weights) -> None:
         self._words[self._slots] = points.view(np.float32)
@@ -66,15 +72,22 @@ class Painter:
             for op in self.ops:
                 if now[op.index] != before[op.index]:
                     op.paint.setAlphaf(op.alpha * now[op.index])
-            self._visible = [op for op in self.ops if now[op.index] > _INVISIBLE]
+            self._visible = [op for op in self._moving if now[op.index] > _INVISIBLE]
             self._opacity = opacity
 
     def paint(self) -> Pixels:
+        return self._paint(self._visible)
+
+    def _is_still(self, op: DrawOp) -> bool:
+        part, keys = self._character.parts[op.index], self._character.keys
+        return part.follows == "backdrop" and not (part.swing or op.clips or keys.changes(op.index))
+
+    def _paint(self, ops: list[DrawOp]) -> Pixels:
         canvas = self._canvas
         np.copyto(self._pixels, self._blank)
         canvas.save()
         clips: tuple[skia.Path, ...] = ()
-        for op in self._visible:
+        for op in ops:
             if op.clips is not clips:
                 clips = op.clips
                 canvas.restore()
