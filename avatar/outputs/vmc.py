@@ -31,7 +31,7 @@ _VOWELS = {
 _EMOTIONS = {
     "Joy": {"happy": 0.5, "amused": 0.5},  # in full it shuts most models' eyes
     "Fun": {"happy": 0.5, "amused": 0.5, "grateful": 0.8, "curious": 0.3},
-    "Sorrow": {"sad": 1.0, "apologetic": 0.6, "concerned": 0.5},
+    "Sorrow": {"sad": 1.0, "apologetic": 0.6, "concerned": 0.5, "sober": 0.2},
     "Angry": {"skeptical": 0.3, "confused": 0.2},
     "Surprised": {"surprised": 1.0},
 }
@@ -94,7 +94,7 @@ def _messages(pose: Pose, shapes: Shapes) -> Iterator[bytes]:
                 yield _blend(spelling, weights.get(name, 0.0))
     if shapes != "arkit":
         yield from _presets(_VOWELS, pose.visemes)
-        yield from _presets(_EMOTIONS, pose.expressions)
+        yield from _presets(_EMOTIONS, {**pose.expressions, "sober": pose.sober})
         yield from _presets(_EYES, pose.blendshapes)
     yield _header("Blend/Apply")
 

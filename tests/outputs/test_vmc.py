@@ -85,6 +85,11 @@ def test_shapes_go_by_both_names_and_return_to_zero(marionette):
     assert max(marionette.sizes) <= 1472
 
 
+def test_a_sober_face_has_a_little_sorrow(marionette):
+    send(marionette, Pose(sober=1.0))
+    assert 0 < marionette.faces[0]["Sorrow"] < 0.3
+
+
 def test_each_frame_says_that_it_is_there_and_when(marionette):
     send(marionette, Pose(t=1.5))
     assert marionette.others == [("/VMC/Ext/OK", 1), ("/VMC/Ext/T", 1.5)]
