@@ -37,7 +37,7 @@ _SPEECH = {
     "DD": (0.13, 0.11, 0.18, 0.06, 0.00, 0.00, 0.00, 0.00, 0.00, 0.90),
     "kk": (0.19, 0.11, 0.16, 0.08, 0.00, 0.00, 0.00, 0.00, 0.00, 0.30),
     "CH": (0.04, 0.18, 0.22, 0.00, 0.00, 0.30, 0.35, 0.00, 0.20, 0.00),
-    "SS": (0.03, 0.18, 0.38, 0.14, 0.10, 0.00, 0.00, 0.00, 0.00, 0.00),
+    "SS": (0.03, 0.17, 0.35, 0.14, 0.10, 0.00, 0.00, 0.00, 0.00, 0.00),
     "nn": (0.15, 0.07, 0.10, 0.00, 0.00, 0.00, 0.00, 0.00, 0.00, 1.00),
     "RR": (0.10, 0.10, 0.10, 0.00, 0.00, 0.15, 0.45, 0.10, 0.45, 0.40),
     "aa": (0.40, 0.28, 0.18, 0.05, 0.00, 0.00, 0.00, 0.00, 0.00, 0.00),
@@ -56,7 +56,7 @@ _CONTACTS: dict[str, dict[str, float]] = {
 # What a weight of 1 in a pose's blend shape becomes. Any other keeps `_GAIN` of itself.
 _GAIN = 0.6
 _EXPRESSIONS: dict[str, dict[str, float]] = {
-    "jawOpen": {"jawOpen": 0.42, "upper": 0.2},
+    "jawOpen": {"jawOpen": 0.52, "upper": 0.3},
     "mouthClose": {"seal": 1},
     "mouthFunnel": {"mouthFunnel": 0.25, "round": 0.4},
     "mouthPucker": {"mouthPucker": 0.6, "round": 0.5},
@@ -101,7 +101,7 @@ class Controls:
         for name in shapes.keys() & self._shapes.keys():
             values += shapes[name] * self._shapes[name]
         # A feeling parts the lips a little, and yet the jaw has its whole range.
-        values[self._jaw] += 0.3 * shapes.get("jawOpen", 0.0) ** 3
+        values[self._jaw] += 0.2 * shapes.get("jawOpen", 0.0) ** 3
         smiles = values[self._smiles]
         values[self._smiles] = 0
         values[self._brows] *= 1 - 0.7 * smiles.mean()  # on a real face, high brows undo a smile
@@ -114,7 +114,7 @@ class Controls:
 
         # A smile bares the teeth as soon as the lips part.
         bared = float(smiles.mean()) * min(8 * jaw, 1) * (1 - rounded)
-        upper, lower = mouth.upper + 0.1 * bared, mouth.lower + 0.3 * bared
+        upper, lower = mouth.upper + 0.1 * bared, mouth.lower + 0.22 * bared
         return values[: -len(mouth)], mouth._replace(upper=upper, lower=lower, smile=bared)
 
     def _set_corners(
