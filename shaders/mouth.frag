@@ -26,8 +26,9 @@ void main() {
     float tip = mix(jaw.y * 0.42 + 0.12, 0.12, tongue.x * tongue.x) - 0.075 * low.x * low.x * (1.0 + tongue.x);
     float under = tip - place.y;
     vec3 muscle = layer(2.0, vec2(low.x, under)).rgb;
+    float sunk = 1.0 - 0.4 * (1.0 - tongue.x) * exp(-max(above, 0.0) / 0.25);  // behind the lip
     float front = mix(smoothstep(-0.15, 0.6, under), smoothstep(-0.1, 0.25, under), tongue.x);
-    colour = mix(colour, muscle * (0.66 + 0.36 * daylight), front * exp(-0.16 * low.x * low.x));
+    colour = mix(colour, sunk * muscle * (0.7 + 0.36 * daylight), front * exp(-0.16 * low.x * low.x));
 
     vec4 teeth = layer(1.0, vec2(low.x, -low.y));
     teeth.rgb *= 0.72 + 0.2 * smoothstep(0.0, 0.4, -place.y);

@@ -30,19 +30,15 @@ def aim(fit: Fit, view: View, size: Size) -> Box:
     x, y = fit.to_picture(np.array([0, 3.5]), 5)
     # A close-up has lost the crown already, and has no background to extend.
     least_wide, least_tall = cm * np.array(_WHOLE_HEAD if height > _CLOSE_UP * cm else _FACE)
-    least, inside = (
-        max(min(least_wide, width) / aspect, min(least_tall, height)),
-        min(height, width / aspect),
-    )
+    least = max(min(least_wide, width) / aspect, min(least_tall, height))
+    inside = min(height, width / aspect)
     headroom = _CROWN * cm + 0.1 * (height - y)
     tall = min(_HEIGHTS[view] * cm / min(aspect, 1) ** 0.5, inside, height - y + headroom)
-    tall = max(
-        tall, least if least > 1.02 * inside else min(least, inside)
-    )  # a sliver is not worth adding
+    if least < 1.02 * inside:  # a sliver is not worth adding
+        least = min(least, inside)
+    tall = max(tall, least)
     wide = tall * aspect
-    left, top = (
-        x - wide / 2,
-        y - min(0.47 * tall if tall > _CLOSE_UP * cm else 0.27 * tall, _CROWN * cm + 0.08 * tall),
-    )
+    above_eyes = min((0.47 if tall > _CLOSE_UP * cm else 0.27) * tall, _CROWN * cm + 0.08 * tall)
+    left, top = x - wide / 2, y - above_eyes
     left = min(max(left, min(width - wide, 0)), max(width - wide, 0))
     return Box(left, min(max(top, 0), height - tall), wide, tall)

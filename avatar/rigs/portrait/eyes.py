@@ -33,9 +33,10 @@ def eye_layers(plane: Plane, lids: Array, iris: tuple[float, float, float]) -> E
     distance = np.hypot(x, y)
     softness = 0.6 / plane.fit.pixels_per_cm
 
+    # What the lids or a catchlight hide of the iris takes the colour that is usual at its radius.
     rings = (distance * TEXELS_PER_CM / 2).astype(int)
     clear = (inside > 0.05) & (distance < radius + 0.25)
-    typical = _ring_medians(seen / shadow, rings, clear, radius * TEXELS_PER_CM / 2)
+    typical = _ring_colours(seen / shadow, rings, clear, radius * TEXELS_PER_CM / 2)
     typical = blur(typical[rings], 1)
     glare = (seen / shadow - typical).min(2)
     glints = (glare > 0.1 + 0.35 * (typical @ LUMA)) & (distance < 0.85 * radius) & (inside > 0)
@@ -47,8 +48,9 @@ def eye_layers(plane: Plane, lids: Array, iris: tuple[float, float, float]) -> E
     disc = 1 - smoothstep(radius + softness / 2, radius + 0.05 + 1.5 * softness, distance)
     catchlight = (seen - coloured * shadow) * glints[..., None]
 
+    # The white is carried on behind the iris and the lids.
     beside = smoothstep(radius + 0.03 + softness, radius + 0.09 + 2 * softness, distance)
-    white = _across(seen / shadow, beside * (inside > 0.02))
+    white = _filled_white(seen / shadow, beside * (inside > 0.02))
     white = mix(white, seen / shadow, (beside * smoothstep(-0.03, 0.03, inside))[..., None])
     whites = seen[(beside > 0.5) & (inside > 0.02)]
     brightest = whites[(whites @ LUMA).argsort()[int(0.7 * len(whites)) :]]
@@ -59,27 +61,28 @@ def eye_layers(plane: Plane, lids: Array, iris: tuple[float, float, float]) -> E
     )
 
 
-def _ring_medians(colours: Array, rings: Array, clear: Array, rim: float) -> Array:
+def _ring_colours(colours: Array, rings: Array, clear: Array, rim: float) -> Array:
     found = np.unique(rings[clear])
     if not len(found):
         return np.full((rings.max() + 1, 3), 0.1, np.float32)
-    medians = np.array(
+    typical = np.array(
         [np.percentile(colours[clear & (rings == ring)], 40, axis=0) for ring in found]
     )
     pupil = found < 0.33 * rim  # a catchlight may cover the whole of an inner ring
-    medians[pupil] = medians[found < 0.6 * rim].min(0, initial=1)
+    typical[pupil] = typical[found < 0.6 * rim].min(0, initial=1)
     return np.column_stack(
-        [np.interp(range(rings.max() + 1), found, band) for band in medians.T]
+        [np.interp(range(rings.max() + 1), found, band) for band in typical.T]
     ).astype(np.float32)
 
 
-def _across(colours: Array, known: Array) -> Array:
+def _filled_white(colours: Array, known: Array) -> Array:
     """Fill in the white. Bright parts count most, since the dark ones are lashes and corners."""
     light = (colours @ LUMA) * known
     return blur(fill(colours, known * (light / (light.max() + 1e-6)) ** 3), 2, 4)
 
 
 def _lid(plane: Plane, upper: Array, lower: Array, x: Array, y: Array) -> tuple[Array, Array]:
+    """The skin of the shut lid, with the cheek's grain; and its lashes, pointing down."""
     across = (2 * (x - upper[0, 0]) / np.ptp(upper[:, 0]) - 1).clip(-1, 1)
     rise = (y - EYE_TILE.bottom) / EYE_TILE.height
     columns = x[0].clip(upper[0, 0], upper[-1, 0])
@@ -92,16 +95,12 @@ def _lid(plane: Plane, upper: Array, lower: Array, x: Array, y: Array) -> tuple[
         return blur(np.take_along_axis(colours, order[..., None], 0).mean(0, keepdims=True), 0, 7)
 
     steps = np.linspace(0, 1, 20)[:, None]
-    skin, cheek = (
-        ranked(top + 0.1 + 0.45 * steps, 0.3, 0.85),
-        ranked(bottom - 0.5 - steps, 0.4, 0.9),
-    )
+    skin = ranked(top + 0.1 + 0.45 * steps, 0.3, 0.85)
+    cheek = ranked(bottom - 0.5 - steps, 0.4, 0.9)
     # A shut lid bulges out of the brow's shadow.
     skin = mix(skin, cheek, 0.2)
-    skin *= (
-        ((cheek @ LUMA + 0.02) / (skin @ LUMA + 0.02)).clip(1, 2.5)
-        ** (0.22 * (1 - across[:1] ** 2))
-    )[..., None]
+    shaded = ((cheek @ LUMA + 0.02) / (skin @ LUMA + 0.02)).clip(1, 2.5)
+    skin *= (shaded ** (0.22 * (1 - across[:1] ** 2)))[..., None]
     bulge = (1 - across**2) * np.sin(np.pi * rise.clip(0, 1) ** 0.9)
     below = plane.colours(x, bottom.min() - 1.5 + 0.5 * y) @ LUMA
     pores = ((below + 0.02) / (blur(below, 4, 2.5) + 0.02)).clip(0.93, 1.07)

@@ -98,7 +98,7 @@ def _lighting(
     lit, white = float(max((skin + chin) @ LUMA / 2, lip @ LUMA)), float(eye_white @ LUMA)
     level = min(0.15 + 0.62 * lit + 0.45 * max(white, 1.25 * lit), 0.93)
     cast = (_hue(skin) / _SKIN) ** 0.25 * (_hue(eye_white) / _SCLERA) ** (0.6 * min(white, 0.7))
-    cast = cast.clip(0.85, (1.06, 1.2, 1.2))
+    cast = cast.clip((0.96, 0.9, 0.85), (1.06, 1.1, 1.1))
     cast[1] = min(cast[1], (cast[0] + cast[2]) / 2)  # sallow skin is no sign of green light
     # A grey or sepia picture has only the one hue.
     colourful = smoothstep(0.01, 0.06, np.ptp(_hue(lip) - _hue(skin)) + 0.1 * np.ptp(_hue(skin)))

@@ -23,11 +23,9 @@ _Y_DOWN = np.array([[1], [-1], [1]])
 class Movement:
     def __init__(self, mesh: Mesh, portrait: Portrait) -> None:
         base, fit, cm = template(), portrait.fit, portrait.fit.pixels_per_cm
-        self._fit, self._amount, self._projection = (
-            fit,
-            portrait.settings.head_motion,
-            fit.projection,
-        )
+        self._fit = fit
+        self._amount = portrait.settings.head_motion
+        self._projection = fit.projection
         self._head, self._rows = base.head[:, None], mesh.pixels[:, 1]
 
         # The body stays put at the picture's lower edge, below which there is nothing to show.

@@ -72,9 +72,7 @@ class Fit(_Table):
     expression: dict[str, Annotated[float, Field(ge=0, le=1.5)]]
     outlines: dict[str, list[Point]]
     irises: tuple[Iris, Iris]  # x, y and radius
-    teeth: list[Point] = Field(
-        default=[], max_length=200
-    )  # the upper teeth's biting edge, if it shows
+    teeth: list[Point] = Field(default=[], max_length=200)  # the upper row's edge, if it shows
     rims: tuple[Height, Height] = (1.3, 5.0)  # of glasses: the lowest and highest
 
     @model_validator(mode="after")

@@ -49,6 +49,15 @@ def test_kinds_are_told_by_suffix_and_manifest(copy, monkeypatch):
     assert list(kinds.values()) == ["drawing", "portrait", "portrait", "model", "drawing"]
 
 
+def test_version_1_keeps_its_outlines(folder):
+    """Folders that users have stored list exactly these points."""
+    outlines = json.loads((folder / "fit.json").read_text())["outlines"]
+    lips = {f"{lip}_lip{part}": 25 for lip in ("upper", "lower") for part in ("", "_border")}
+    lids = {f"{side}_{lid}_lid": 15 for side in ("left", "right") for lid in ("upper", "lower")}
+    rest = {"jaw": 17, "brows": 10, "under_brows": 10, "nose": 9}
+    assert {name: len(points) for name, points in outlines.items()} == lips | lids | rest
+
+
 def shorten_outline(folder):
     fit = json.loads((folder / "fit.json").read_text())
     fit["outlines"]["upper_lip"].pop()

@@ -67,10 +67,8 @@ def _following(networks: Networks, picture: Pyramid, points: Array) -> float:
     The model places a hidden mouth by the rest of the face, so its landmarks stay behind.
     """
     square = around(points)
-    pixels, cm = (
-        picture.cut(square, LANDMARK_SIDE),
-        eye_distance(points) / EYE_DISTANCE_CM / square.side,
-    )
+    pixels = picture.cut(square, LANDMARK_SIDE)
+    cm = eye_distance(points) / EYE_DISTANCE_CM / square.side
     places = pixel_centres(LANDMARK_SIDE, LANDMARK_SIDE) / LANDMARK_SIDE
     middle = networks.landmarks_in(pixels)[0][_LIPS, :2].mean(0)
     near = ((2.6 - np.linalg.norm((places - middle) / (2 * cm, cm), axis=2)) / 1.4).clip(0, 1)

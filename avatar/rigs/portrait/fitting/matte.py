@@ -49,14 +49,12 @@ def layers(
     factor = max(round(pixels_per_cm / 8), 1)
     colours = np.asarray(picture.reduce(factor), np.float32) / 255
     coarse = np.asarray(Image.fromarray(alpha).reduce(factor))
-    front, back = (
-        np.array(
-            Image.fromarray(to_bytes(fill(colours, known.clip(1e-5)))).resize(
-                picture.size, Image.Resampling.BILINEAR
-            )
-        )
-        for known in (coarse > 0.95, ndimage.minimum_filter(coarse < 0.02, 5))
-    )
+
+    def spread(known: Array) -> Array:
+        filled = Image.fromarray(to_bytes(fill(colours, known.clip(1e-5))))
+        return np.array(filled.resize(picture.size, Image.Resampling.BILINEAR))
+
+    front, back = spread(coarse > 0.95), spread(ndimage.minimum_filter(coarse < 0.02, 5))
     pixels, alpha = np.asarray(picture), alpha.copy()
     near = ndimage.maximum_filter(coarse > 0.01, 2 * round(_WISPS_CM * pixels_per_cm / factor) + 1)
     near = np.asarray(Image.fromarray(near).resize(picture.size))
@@ -81,15 +79,14 @@ def layers(
     )
     alpha[edge] = np.maximum(alpha[edge], wisps[edge] / 255)
 
+    # What the two smooth layers fail to explain is shared out, so that they add up to the picture.
     share = alpha[edge][:, None]
     rest = (seen - mix(rear, fore, share)) / (share**2 + (1 - share) ** 2)
     person = pixels * (alpha > 0)[..., None]
     person[edge] = to_bytes((fore + share * rest) / 255) * (share > 0)
     # The background gives way to its fill short of the person, or their outline would stay on it.
-    covered = ndimage.uniform_filter(
-        ndimage.maximum_filter(to_bytes(4 * alpha), spread := 2 * round(0.1 * pixels_per_cm) + 1),
-        spread,
-    )
+    margin = 2 * round(0.1 * pixels_per_cm) + 1
+    covered = ndimage.uniform_filter(ndimage.maximum_filter(to_bytes(4 * alpha), margin), margin)
     back[edge] = to_bytes((rear + (1 - share) * rest) / 255)
     softened = Image.fromarray(back).filter(ImageFilter.BoxBlur(0.25 * pixels_per_cm))
     background = Image.composite(softened, picture, Image.fromarray(covered))
