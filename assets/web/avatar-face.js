@@ -32,22 +32,52 @@ export class AvatarFace extends HTMLElement {
 
   get server() {
     const given = this.getAttribute("server");
-    return (given ? new URL(given.replace(/\/?$/, "/"), document.baseURI) : new URL(".", import.meta.url)).href;
+    return (
+      given ? new URL(given.replace(/\/?$/, "/"), document.baseURI) : new URL(".", import.meta.url)
+    ).href;
   }
-  set server(url) { this.#reflect("server", url); }
-  get token() { return this.getAttribute("token") ?? ""; }
-  set token(token) { this.#reflect("token", token); }
-  get character() { return this.#chosen()?.id ?? this.getAttribute("character"); }
-  set character(name) { this.#reflect("character", name); }
-  get muted() { return this.#muted; }
-  set muted(muted) { this.mute(Boolean(muted)); }
-  get state() { return this.#state; }
-  get service() { return this.#about?.service; }
-  get characters() { return this.#about?.characters ?? []; }
-  get captions() { return this.#transcript.turns; }
-  get wording() { return { ...WORDING, ...this.#wording }; }
+  set server(url) {
+    this.#reflect("server", url);
+  }
+  get token() {
+    return this.getAttribute("token") ?? "";
+  }
+  set token(token) {
+    this.#reflect("token", token);
+  }
+  get character() {
+    return this.#chosen()?.id ?? this.getAttribute("character");
+  }
+  set character(name) {
+    this.#reflect("character", name);
+  }
+  get muted() {
+    return this.#muted;
+  }
+  set muted(muted) {
+    this.mute(Boolean(muted));
+  }
+  get state() {
+    return this.#state;
+  }
+  get service() {
+    return this.#about?.service;
+  }
+  get characters() {
+    return this.#about?.characters ?? [];
+  }
+  get captions() {
+    return this.#transcript.turns;
+  }
+  get wording() {
+    return { ...WORDING, ...this.#wording };
+  }
   set wording(entries) {
-    this.#wording = (typeof entries === "string" ? JSON.parse(entries) : entries) ?? {};
+    try {
+      this.#wording = (typeof entries === "string" ? JSON.parse(entries) : entries) ?? {};
+    } catch {
+      console.error(`<avatar-face> ignores the wording ${entries}. As an attribute it is JSON.`);
+    }
     this.#render();
   }
 
@@ -56,7 +86,7 @@ export class AvatarFace extends HTMLElement {
     if (!this.#about || this.#attempt || !this.isConnected) return;
     const attempt = (this.#attempt = { character: this.#chosen() });
     this.#transcript = new Transcript();
-    this.#view.captions.show([]);
+    this.#showCaptions();
     this.#status = "connecting";
     this.#set("connecting");
     const { track, fault } = this.service === "demo" ? {} : await openMicrophone();
@@ -65,7 +95,8 @@ export class AvatarFace extends HTMLElement {
     if ((attempt.microphone = track)) {
       track.enabled = !this.#muted;
       track.onended = () => this.#finish("microphone-lost");
-      track.onmute = track.onunmute = () => this.#set(this.#state, track.muted ? "microphone-paused" : "");
+      track.onmute = track.onunmute = () =>
+        this.#set(this.#state, track.muted ? "microphone-paused" : "");
     }
     try {
       attempt.call = this.#dial(attempt);
@@ -108,7 +139,9 @@ export class AvatarFace extends HTMLElement {
 
   connectedCallback() {
     // A framework may have set these before the element was defined.
-    for (const name of [...AvatarFace.observedAttributes, "muted"].filter((name) => Object.hasOwn(this, name))) {
+    for (const name of [...AvatarFace.observedAttributes, "muted"].filter((name) =>
+      Object.hasOwn(this, name),
+    )) {
       const value = this[name];
       delete this[name];
       this[name] = value;
@@ -126,7 +159,8 @@ export class AvatarFace extends HTMLElement {
     if (value === before) return;
     if (name === "wording") this.wording = value;
     else if (name === "character") this.#render();
-    else if (name === "token" && this.#about) return; // a renewed token is for the next call
+    else if (name === "token" && this.#about)
+      return; // a renewed token is for the next call
     else if (this.#loading) this.load();
   }
 
@@ -146,14 +180,22 @@ export class AvatarFace extends HTMLElement {
       const about = await response.json();
       return about.revision ? { about } : { fault: "unreachable" };
     } catch (error) {
-      console.error(`<avatar-face> cannot use its server. Is it up, and does it allow ${location.origin}?`, error);
+      console.error(
+        `<avatar-face> cannot use its server. Is it up, and does it allow ${location.origin}?`,
+        error,
+      );
       return { fault: "unreachable" };
     }
   }
 
   #dial({ character, microphone }) {
     const index = this.characters.indexOf(character);
-    const hello = { token: this.token, revision: this.#about.revision, character: index, key: this.#key };
+    const hello = {
+      token: this.token,
+      revision: this.#about.revision,
+      character: index,
+      key: this.#key,
+    };
     const blocked = (error) => error.name === "NotAllowedError" && this.#finish("autoplay");
     const on = {
       stream: (stream) => this.#view.play(stream).catch(blocked),
@@ -161,14 +203,15 @@ export class AvatarFace extends HTMLElement {
       end: (reason) => this.#finish(reason),
       words: (piece) => {
         this.#transcript.add(piece);
-        const turns = this.captions;
-        this.#view.captions.show(turns);
-        this.#emit("captions", { turns });
+        this.#showCaptions();
       },
       status: (status) => {
         if (status === this.#status) return;
         this.#status = status;
-        this.#set(!status ? "live" : this.#state === "connecting" ? "connecting" : "waiting", this.#reason);
+        this.#set(
+          !status ? "live" : this.#state === "connecting" ? "connecting" : "waiting",
+          this.#reason,
+        );
       },
     };
     return new Call({ server: this.server, hello, microphone, on });
@@ -187,7 +230,8 @@ export class AvatarFace extends HTMLElement {
 
   #chosen() {
     const wanted = this.getAttribute("character")?.toLowerCase();
-    const named = (key) => this.characters.find((character) => character[key].toLowerCase() === wanted);
+    const named = (key) =>
+      this.characters.find((character) => character[key].toLowerCase() === wanted);
     return this.#attempt?.character ?? named("id") ?? named("name") ?? this.characters[0];
   }
 
@@ -200,10 +244,22 @@ export class AvatarFace extends HTMLElement {
   }
 
   // A key with no wording is an agent's own status, and is shown as it is.
-  #say = (key) => String(this.#wording[key] ?? WORDING[key] ?? key).replaceAll("{name}", () => this.#chosen()?.name ?? "");
+  #say = (key) =>
+    String(this.#wording[key] ?? WORDING[key] ?? key).replaceAll(
+      "{name}",
+      () => this.#chosen()?.name ?? "",
+    );
+
+  #showCaptions() {
+    const turns = this.captions;
+    this.#view.captions.show(turns);
+    this.#emit("captions", { turns });
+  }
 
   #notice() {
-    return this.#say(this.service === "demo" && this.#reason === "finished" ? "finished-demo" : this.#reason);
+    return this.#say(
+      this.service === "demo" && this.#reason === "finished" ? "finished-demo" : this.#reason,
+    );
   }
 
   #render() {

@@ -58,7 +58,8 @@ export class Call {
     this.#report();
     const stats = await this.#peer.getStats().catch(() => []);
     let bytes = 0;
-    for (const entry of stats.values()) if (entry.type === "inbound-rtp") bytes += entry.bytesReceived;
+    for (const entry of stats.values())
+      if (entry.type === "inbound-rtp") bytes += entry.bytesReceived;
     if (bytes > this.#bytes) [this.#bytes, silent.media] = [bytes, 0];
   }
 

@@ -19,7 +19,9 @@ export class Captions {
   }
 
   show(turns) {
-    const kept = new Map(turns.map(({ id }) => [id, this.#bubbles.get(id) ?? document.createElement("p")]));
+    const kept = new Map(
+      turns.map(({ id }) => [id, this.#bubbles.get(id) ?? document.createElement("p")]),
+    );
     for (const [id, bubble] of this.#bubbles) if (!kept.has(id)) bubble.remove();
     this.#bubbles = kept;
     turns.forEach(({ id, speaker, text }, index) => {

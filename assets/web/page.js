@@ -8,6 +8,7 @@ const LEADS = {
   "stand-in": "It takes turns with you, but follows a script whatever you say.",
 };
 const LEAD = "Speak as you would on any call, and interrupt whenever you like.";
+const LONG_NAME = 16; // characters, past which the heading is set smaller
 const CHOICE = `${location.pathname} character`;
 
 const $ = (id) => document.getElementById(id);
@@ -28,6 +29,7 @@ function choose({ id, name, colour, picture }) {
   face.character = id;
   document.documentElement.style.setProperty("--tint", colour);
   $("name").textContent = $("name").title = name;
+  document.querySelector("h1").classList.toggle("long", name.length > LONG_NAME);
   document.title = $("invitation").textContent + name;
   document.querySelector("link[rel=icon]").href = picture;
 }
@@ -53,7 +55,8 @@ function list(characters) {
 }
 
 face.wording = {
-  denied: "This link is incomplete or out of date. Open the full link, with its token, or ask its owner for it.",
+  denied:
+    "This link is incomplete or out of date. Open the full link, with its token, or ask its owner for it.",
 };
 face.token = linkToken();
 face.addEventListener("statechange", ({ detail }) => {

@@ -13,7 +13,13 @@ export class Transcript {
     const before = this.#pieces.findLast((piece) => piece.speaker === speaker);
     start = Math.max(start, before?.start ?? start); // one speaker's words keep their order
     const index = this.#pieces.findLastIndex((piece) => piece.start <= start) + 1;
-    this.#pieces.splice(index, 0, { id: this.#count++, speaker, text, start, end: Math.max(start, end) });
+    this.#pieces.splice(index, 0, {
+      id: this.#count++,
+      speaker,
+      text,
+      start,
+      end: Math.max(start, end),
+    });
     if (this.#pieces.length > MAX_PIECES) this.#pieces.shift();
   }
 

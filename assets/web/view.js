@@ -80,7 +80,8 @@ export class View {
     if (character) {
       frame.style.setProperty("--backdrop", character.colour);
       frame.style.setProperty("--aspect", size[0] / size[1]);
-      if (this.#get("poster").src !== character.picture) this.#get("poster").src = character.picture;
+      if (this.#get("poster").src !== character.picture)
+        this.#get("poster").src = character.picture;
       this.#get("poster").alt = this.#get("video").ariaLabel = character.name;
     }
     this.#write("status", calling ? say(status || (demo ? "demo" : "live")) : "");
@@ -89,7 +90,8 @@ export class View {
     this.#write("footnote", character ? say(`footnote-${service}`) : "");
     this.#write("notice", notice);
     this.#get("notice").part.toggle("error", failed);
-    for (const id of ["mute", "hide-captions"]) this.#get(id).title = this.#get(id).ariaLabel = say(id);
+    for (const id of ["mute", "hide-captions"])
+      this.#get(id).title = this.#get(id).ariaLabel = say(id);
     this.#get("captions").ariaLabel = say("captions");
     this.#get("mute").ariaPressed = String(muted);
     this.#get("video").muted = demo && muted;
@@ -107,11 +109,14 @@ export class View {
   }
 
   #toggleCaptions() {
-    this.#get("hide-captions").ariaPressed = String(this.#get("transcript").classList.toggle("off"));
+    this.#get("hide-captions").ariaPressed = String(
+      this.#get("transcript").classList.toggle("off"),
+    );
   }
 
   #swapControls(calling, hadFocus) {
-    const disable = (value) => this.#root.querySelectorAll("button").forEach((button) => (button.ariaDisabled = value));
+    const disable = (value) =>
+      this.#root.querySelectorAll("button").forEach((button) => (button.ariaDisabled = value));
     this.#calling = calling;
     if (hadFocus) this.#get(calling ? "mute" : "start").focus();
     disable("true");
@@ -124,7 +129,10 @@ export class View {
       const began = Date.now();
       const tick = () => {
         const seconds = Math.round((Date.now() - began) / 1000);
-        this.#write("clock", `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")}`);
+        this.#write(
+          "clock",
+          `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")}`,
+        );
       };
       tick();
       this.#clock = setInterval(tick, 1000);

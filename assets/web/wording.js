@@ -37,7 +37,8 @@ export const WORDING = {
   outdated: "The server has changed since this page was opened. Reload the page.",
   unreachable: "Cannot reach the server. Check your connection, then try again.",
   lost: "The connection was lost. Check your network, then start again.",
-  "no-media": "Sound and video could not connect. A firewall or VPN may block them: try another network.",
+  "no-media":
+    "Sound and video could not connect. A firewall or VPN may block them: try another network.",
   unsupported: "This browser cannot make the call. Try a recent Chrome or Firefox.",
   unavailable: "{name} is not available just now. Nothing is wrong on your side: try again later.",
   stalled: "{name} stopped responding, so the call was ended. Start again in a moment.",
@@ -46,8 +47,10 @@ export const WORDING = {
   insecure: "Browsers allow a microphone only on HTTPS pages.",
   "microphone-denied": "Allow the microphone in your browser's address bar, then start again.",
   "microphone-missing": "No microphone was found. Plug one in, then start again.",
-  "microphone-busy": "The microphone cannot be opened. Close other apps that use it, then start again.",
-  "microphone-lost": "The microphone was unplugged or its permission withdrawn. Restore it, then start again.",
+  "microphone-busy":
+    "The microphone cannot be opened. Close other apps that use it, then start again.",
+  "microphone-lost":
+    "The microphone was unplugged or its permission withdrawn. Restore it, then start again.",
   "microphone-paused": "Your device has paused the microphone, so {name} cannot hear you.",
 };
 

@@ -8,7 +8,6 @@ from avatar.agents.channel import Channel
 from avatar.agents.gpt_live.call import Call
 from avatar.agents.gpt_live.delegation import Delegation
 from avatar.agents.gpt_live.settings import Settings
-from avatar.live.standin import KEY
 
 if TYPE_CHECKING:
     from openai import AsyncOpenAI
@@ -45,6 +44,8 @@ def service_of(agent: AnyAgent | None) -> str:
     """Where the visitor's voice goes. The page has a footnote for each."""
     if not isinstance(agent, Agent):
         return "agent" if agent else "demo"
-    if agent.client.api_key == KEY:
-        return "stand-in"
-    return "openai" if agent.client.base_url.host.endswith(".openai.com") else "agent"
+    if agent.client.base_url.host.endswith(".openai.com"):
+        return "openai"
+    from avatar.live.standin import KEY
+
+    return "stand-in" if agent.client.api_key == KEY else "agent"

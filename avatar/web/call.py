@@ -3,7 +3,6 @@
 import asyncio
 import logging
 from collections import Counter
-from collections.abc import Awaitable
 from dataclasses import replace
 
 from avatar.agents.channel import Agent
@@ -16,7 +15,7 @@ from avatar.rtc.network import Network
 from avatar.sources.demo import demo
 from avatar.web.agent import WebChannel
 from avatar.web.connection import Connection
-from avatar.web.messages import Message, Order, Reason, Refused, Send
+from avatar.web.messages import CLOSING_S, Message, Order, Reason, Refused, Send
 
 log = logging.getLogger(__name__)
 
@@ -77,18 +76,20 @@ class WebCall:
         try:
             self.tell(await self._connection.answer())
             works = self._converse(face), self._trickle(), self._watch(), self._keep_time()
-            tasks = [asyncio.create_task(self._guarded(work)) for work in works]
+            for task in (tasks := [*map(asyncio.create_task, works)]):
+                task.add_done_callback(self._check)
             await self._ended.wait()
         finally:
             for task in tasks:
                 task.cancel()
             self._tracks.stop()
-            await asyncio.gather(self._connection.peer.close(), *tasks, return_exceptions=True)
+            tasks.append(asyncio.create_task(self._connection.peer.close()))
+            _, stuck = await asyncio.wait(tasks, timeout=CLOSING_S)
+            if stuck:
+                log.error("call %s: its agent has not stopped since it was cancelled.", self.id)
 
-    async def _guarded(self, work: Awaitable[None]) -> None:
-        try:
-            await work
-        except Exception as error:
+    def _check(self, task: asyncio.Task[None]) -> None:
+        if not task.cancelled() and (error := task.exception()):
             self.fail(error)
 
     async def _converse(self, face: Face) -> None:
@@ -129,7 +130,8 @@ class WebCall:
 
     def _on_frame(self, frame: Frame) -> Frame:
         if self._channel:
-            self._follow(_STATUSES.get(self._channel.status, self._channel.status), frame.t)
+            status = str(self._channel.status or "")
+            self._follow(_STATUSES.get(status, status), frame.t)
         for note in frame.notes:
             if isinstance(note, Words):
                 said = {"text": note.text, "start": note.start, "end": note.end}

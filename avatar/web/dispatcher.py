@@ -5,18 +5,17 @@ import logging
 import secrets
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Protocol
 
 from avatar.errors import AvatarError
 from avatar.web.load import Load
-from avatar.web.messages import Hello, Message, Order, Reason, Refused, Send
+from avatar.web.messages import CLOSING_S, Hello, Message, Order, Reason, Refused, Send
 from avatar.web.metrics import Metrics
 
 log = logging.getLogger(__name__)
-
-CLOSING_S = 20.0  # Live may take 15 s to close a session
 
 
 class Worker(Protocol):
@@ -109,12 +108,10 @@ class Dispatcher:
         await self._until_closed(CLOSING_S)
 
     async def _until_closed(self, seconds: float) -> None:
-        try:
+        with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 for call in list(self._calls.values()):
                     await call.closed.wait()
-        except TimeoutError:
-            pass
 
     def _open(self, worker: Worker | None = None) -> list[Call]:
         calls = self._calls.values()

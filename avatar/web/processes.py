@@ -17,8 +17,7 @@ from contextlib import AbstractContextManager, asynccontextmanager, suppress
 from avatar.base.asgi import new_runner
 from avatar.base.signals import handling_stops
 from avatar.errors import AvatarError
-from avatar.web.dispatcher import CLOSING_S
-from avatar.web.messages import Message, Send
+from avatar.web.messages import CLOSING_S, Message, Send
 from avatar.web.worker import REPORT_S, LocalWorker
 
 log = logging.getLogger(__name__)

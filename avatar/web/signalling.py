@@ -7,8 +7,8 @@ from contextlib import suppress
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from avatar.web.access import Access
-from avatar.web.dispatcher import CLOSING_S, Call, Dispatcher
-from avatar.web.messages import Hello, Message, Reason, Refused
+from avatar.web.dispatcher import Call, Dispatcher
+from avatar.web.messages import CLOSING_S, Hello, Message, Reason, Refused
 
 MAX_MESSAGE = 64 * 1024
 SILENCE_S = 10.0  # the page answers a ping that goes out each second
@@ -59,7 +59,9 @@ async def _receive(socket: WebSocket, timeout_s: float) -> str:
 async def _hello(socket: WebSocket) -> Hello:
     try:
         return Hello.model_validate_json(await _receive(socket, _HELLO_S))
-    except (TimeoutError, WebSocketDisconnect, ValueError) as error:
+    except WebSocketDisconnect as error:
+        raise Refused("left") from error
+    except (TimeoutError, ValueError) as error:
         raise Refused("unsupported") from error
 
 

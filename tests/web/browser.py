@@ -68,7 +68,7 @@ async def visit(browser, url, **settings):
         yield page
     finally:
         await context.close()
-    assert not errors
+    assert not errors, errors
 
 
 async def press(page, name):

@@ -117,6 +117,25 @@ async def test_a_dead_visitor_is_hung_up_on_while_another_watches(monkeypatch):
         assert not live.sessions[0].close_reason
 
 
+async def test_an_agent_that_will_not_stop_does_not_keep_its_line(monkeypatch, caplog):
+    async def stubborn(channel):
+        channel.transcript("Hello")
+        try:
+            await asyncio.Future()
+        finally:
+            await released.wait()
+
+    released = asyncio.Event()
+    monkeypatch.setattr(call, "CLOSING_S", 0.1)
+    caplog.set_level(logging.INFO, "avatar")
+    async with serving(stubborn) as url:
+        async with Viewer().dial(url) as viewer:
+            await viewer.told("words")
+        await until(lambda: " ended: " in caplog.text)
+    assert "has not stopped" in caplog.text
+    released.set()
+
+
 async def test_a_call_has_a_time_limit():
     async with serving(max_minutes=0.005) as url, Viewer().dial(url) as viewer:
         assert (await viewer.told("ended"))["reason"] == "time-limit"
