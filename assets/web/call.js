@@ -39,6 +39,11 @@ export class Call {
     this.#disconnect();
   }
 
+  // Media has come, or the server has said that it is on its way.
+  get #flowing() {
+    return this.#bytes > 0 || this.#agentStatus !== "connecting";
+  }
+
   #disconnect() {
     clearTimeout(this.#fallback);
     this.#socket.onopen = this.#socket.onmessage = this.#socket.onclose = null;
@@ -53,7 +58,7 @@ export class Call {
   async #tick() {
     const silent = this.#silentTicks;
     silent.socket += 1;
-    if (this.#bytes) silent.media += 1; // until then, the server keeps the deadline
+    if (this.#flowing) silent.media += 1; // until then, the server keeps the deadline
     if (Math.max(silent.socket, silent.media) > LOST_TICKS) return this.#end("lost");
     this.#report();
     const stats = await this.#peer.getStats().catch(() => []);
@@ -64,7 +69,7 @@ export class Call {
   }
 
   #report() {
-    const weak = this.#bytes && Math.max(...Object.values(this.#silentTicks)) > WEAK_TICKS;
+    const weak = this.#flowing && Math.max(...Object.values(this.#silentTicks)) > WEAK_TICKS;
     this.#settings.on.status(weak ? "reconnecting" : this.#agentStatus);
   }
 

@@ -5,6 +5,7 @@ import logging
 import re
 import socket
 import threading
+import time
 
 import pytest
 
@@ -136,6 +137,21 @@ async def test_an_agent_that_will_not_stop_does_not_keep_its_line(monkeypatch, c
     released.set()
 
 
+async def test_a_worker_that_falls_behind_takes_no_more_calls(monkeypatch):
+    async def blocking(channel):
+        while True:
+            time.sleep(0.15)
+            await asyncio.sleep(0.01)
+
+    monkeypatch.setattr(worker, "REPORT_S", 0.3)
+    async with serving(blocking, max_load=0.9) as url, Viewer().dial(url):
+        while (await metrics(url))["worker_load 0"] < 1:
+            await asyncio.sleep(0.1)
+        with pytest.raises(Refused, match="busy"):
+            async with Viewer().dial(url):
+                pass
+
+
 async def test_a_call_has_a_time_limit():
     async with serving(max_minutes=0.005) as url, Viewer().dial(url) as viewer:
         assert (await viewer.told("ended"))["reason"] == "time-limit"
@@ -212,7 +228,7 @@ async def test_metrics_and_the_log_account_for_a_call_without_its_words(caplog, 
     def slow_face(cast, index):
         face = draw(cast, index)
         quick = face._rig.draw
-        face._rig.draw = lambda pose: threading.Event().wait(0.15) or quick(pose)
+        face._rig.draw = lambda pose: time.sleep(0.15) or quick(pose)
         return face
 
     behaviour = Behaviour(text_lag_s=(0, 0), decision_lag_s=(0.21, 0.21), merged=0)
