@@ -9,6 +9,7 @@ import gc
 import json
 import logging
 import multiprocessing
+import signal
 import socket
 import time
 from collections.abc import AsyncIterator, Callable
@@ -74,8 +75,13 @@ class WorkerProcess:
         process = multiprocessing.get_context("spawn").Process(
             target=_work, args=(theirs, self._opener), name="avatar-worker"
         )
-        with theirs:
-            process.start()
+        # It inherits this, so Ctrl-C during its imports prints no traceback.
+        handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+        try:
+            with theirs:
+                process.start()
+        finally:
+            signal.signal(signal.SIGINT, handler)
         self._process = process
         self._reader, self._writer = await asyncio.open_connection(sock=ours, limit=_MAX_LINE)
         first = await _read(self._reader) or {"error": "A worker stopped as it was starting."}

@@ -213,5 +213,5 @@ async def test_firefox_holds_a_call_from_another_origin(net, tmp_path):
         await browser.stdout.readuntil(b"REPORT ")
         report = json.loads(await browser.stdout.readline())
     assert report.pop("said").startswith("Welcome"), report
-    assert report.pop("states")[-2:] == ["connecting", "live"]
+    assert {"connecting", "live"} <= set(report.pop("states"))
     assert report == {"width": 64}

@@ -3,9 +3,12 @@
 import asyncio
 import signal
 from contextlib import AsyncExitStack
+from dataclasses import replace
 
+import numpy as np
 import pytest
 
+from avatar import Face
 from avatar.integrations.web import Access
 from tests.conversation import speech
 from tests.web.browser import notice, press, reach, received, start, visit
@@ -19,29 +22,37 @@ MICROPHONES_CLOSED = "microphones.length && microphones.every((m) => m.readyStat
 MARKUP = "<img src=x onerror=alert(1)>"
 
 # How many pixels around the mouth differ from when this was first run.
-MOVED = """() => {
+MOVED = """(box) => {
   const canvas = new OffscreenCanvas(256, 256).getContext("2d");
   canvas.drawImage(face.shadowRoot.querySelector("video"), 0, 0);
-  const { data } = canvas.getImageData(108, 134, 40, 32);
+  const { data } = canvas.getImageData(...box);
   window.rest ??= data;
   return data.filter((value, i) => i % 4 == 1 && Math.abs(value - rest[i]) > 70).length;
 }"""
 
 
+def mouth_box(options):
+    with Face("maya", **options) as face:
+        rest = face.frame()
+        shut, open_ = rest.pixels, rest.draw(replace(rest.pose, visemes={"aa": 1.0}))
+        rows, columns = np.nonzero(abs(open_[..., 1].astype(int) - shut[..., 1]) > 70)
+    return [int(n) for n in (columns.min(), rows.min(), np.ptp(columns), np.ptp(rows))]
+
+
 async def test_a_visitor_talks_and_sees_the_answer_spoken(browser):
-    options = {"size": (256, 256), "calm": True, "max_calls": 1}
-    async with serving_live(**options) as (url, live), visit(browser, url) as page:
+    box = mouth_box(options := {"size": (256, 256), "calm": True, "view": "head"})
+    async with serving_live(max_calls=1, **options) as (url, live), visit(browser, url) as page:
         await page.get_by_text("scripted stand-in").wait_for()
         assert not await page.get_by_text("OpenAI").count()
         await start(page)
         await until(lambda: live.session.voiced_s > 0.2)
-        await page.evaluate(MOVED)
+        await page.evaluate(MOVED, box)
         await asyncio.sleep(0.5)
-        assert await page.evaluate(MOVED) < 20
+        assert await page.evaluate(MOVED, box) < 20
         assert (await received(page))["audio"]["totalAudioEnergy"] < 1e-3
 
-        live.session.agent_says(MARKUP, sound=speech(2, 24_000))
-        while await page.evaluate(MOVED) < 40:
+        live.session.agent_says(MARKUP, sound=speech(4, 24_000))
+        while await page.evaluate(MOVED, box) < 40:
             await asyncio.sleep(0.02)
         await page.get_by_text(MARKUP).wait_for()
         assert await page.locator("#captions img").count() == 0
