@@ -4,6 +4,7 @@ import re
 import numpy as np
 import pytest
 
+from avatar.base.asgi import new_runner
 from avatar.rtc.peer import Peer, is_loopback
 from avatar.rtc.voice import OPUS_RATE, VoiceTrack, receive_voice
 
@@ -58,6 +59,24 @@ async def test_a_lost_packet_is_concealed_and_swapped_ones_are_put_in_order(ends
                 break
     assert np.diff([at for _, at in pieces[1:]]) == pytest.approx(960 / OPUS_RATE)
     assert min(samples.std() for samples, _ in pieces[3:]) > 0.1
+
+
+@pytest.mark.parametrize("runner", [asyncio.Runner, new_runner])
+def test_peers_share_out_a_range_of_ports(runner):
+    ports = range(20_480, 20_496)  # below those that systems hand out
+
+    async def offer():
+        peers = [Peer(loopback=True, udp_ports=ports) for _ in range(14)]
+        for peer in peers:
+            peer.add_voice(VoiceTrack(24_000))
+            await peer.setLocalDescription()
+        taken = {candidate.port for peer in peers for candidate in peer.local_candidates}
+        await asyncio.gather(*(peer.close() for peer in peers))
+        return taken
+
+    with runner() as running:
+        taken = running.run(offer())
+    assert len(taken) == 14 and taken <= set(ports)
 
 
 def test_loopback_hosts():

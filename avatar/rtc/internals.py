@@ -64,22 +64,29 @@ def control_gathering(dtls: Any, loopback: bool, ports: range | None, public: st
 
 
 async def _bind(connection: Any, component: int, host: str, ports: range | None) -> Any:
-    # From a random port on, so that a call's late packets seldom reach the next call.
-    first = random.randrange(len(choices := ports or range(1)))
-    for port in itertools.chain(choices[first:], choices[:first]):
+    if (bound := _udp_socket(host, ports or range(1))) is None:
+        return None
+    bound.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, turn.UDP_SOCKET_BUFFER_SIZE)
+    protocol = ice.StunProtocol(connection)
+    protocol.local_candidate = _candidate("host", component, host, bound.getsockname()[1])
+    await asyncio.get_running_loop().create_datagram_endpoint(lambda: protocol, sock=bound)
+    connection._protocols.append(protocol)
+    return protocol
+
+
+def _udp_socket(host: str, ports: range) -> socket.socket | None:
+    """Bound here, since uvloop hides why a bind failed."""
+    udp = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET, socket.SOCK_DGRAM)
+    first = random.randrange(len(ports))  # so that a call's late packets seldom reach the next
+    for port in itertools.chain(ports[first:], ports[:first]):
         try:
-            transport, protocol = await asyncio.get_running_loop().create_datagram_endpoint(
-                lambda: ice.StunProtocol(connection), local_addr=(host, port)
-            )
+            udp.bind((host, port))
         except OSError as error:
-            if error.errno == errno.EADDRINUSE:
-                continue
-            break
-        bound = transport.get_extra_info("socket")
-        bound.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, turn.UDP_SOCKET_BUFFER_SIZE)
-        protocol.local_candidate = _candidate("host", component, host, bound.getsockname()[1])
-        connection._protocols.append(protocol)
-        return protocol
+            if error.errno != errno.EADDRINUSE:
+                break
+        else:
+            return udp
+    udp.close()
     return None
 
 
