@@ -24,9 +24,8 @@ def read_text(path: Path, limit_mb: int = 1) -> str:
         raise AvatarError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     if len(data) > limit_mb * _MB:
         raise AvatarError(f"{path} is over the limit of {limit_mb} MB. Is it the right file?")
-    # Plain ASCII and the package's own files need no detector, which spares every start 60 ms.
-    known = (data.isascii() and b"\0" not in data) or path.is_relative_to(asset(""))
-    encoding = "utf-8" if known else _encoding(data)
+    # The package's own files need no detector, which spares every start 50 ms.
+    encoding = "utf-8" if path.is_relative_to(asset("")) else _encoding(data)
     try:
         return io.TextIOWrapper(io.BytesIO(data), encoding).read()
     except UnicodeError as error:
