@@ -2,8 +2,10 @@
 
 import threading
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Protocol
+
+import numpy as np
 
 from avatar.agents.controls import Controls
 from avatar.base.audio import Blocks
@@ -108,7 +110,7 @@ class Inbox(Controls):
             self._frame_s = min(until - self.now() - LOOKAHEAD_S, _LONGEST_FRAME_S)
         with self._lock:
             self._waiting.extend(words.named() for words in self._spreader.due(self.now()))
-        return [self._waiting.popleft() for _ in range(len(self._waiting))]
+        return _joined(self._waiting.popleft() for _ in range(len(self._waiting)))
 
     def finish(self) -> None:
         """End once the queued sound has been heard."""
@@ -153,3 +155,17 @@ class Inbox(Controls):
             self._waiting.append(placed)
             for blocks in self._listeners:
                 blocks.add(placed.samples, placed.rate)
+
+
+def _joined(events: Iterable[Event]) -> list[Event]:
+    """The user's short pieces in fewer, since a piece costs the face the same at any length."""
+    joined: list[Event] = []
+    for event in events:
+        match joined[-1:], event:
+            case [Sound("input", at=float(start)) as last], Sound("input", samples, rate, at) if (
+                rate == last.rate and at == start + last.seconds and last.seconds < 2 * BLOCK_S
+            ):
+                joined[-1] = Sound("input", np.concatenate((last.samples, samples)), rate, start)
+            case _:
+                joined.append(event)
+    return joined

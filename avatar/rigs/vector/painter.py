@@ -1,6 +1,7 @@
 """Paints a character's shapes with Skia, given where their points are."""
 
 from itertools import takewhile
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -19,6 +20,9 @@ from avatar.rigs.vector.paints import colour_changes, rgb
 
 _HEADROOM = 0.3  # the share of a tall frame's spare height that goes above the head
 _INVISIBLE = 0.004
+
+# Faces share these, so that they stay in the processor's cache.
+_BACKDROPS: WeakValueDictionary[object, Pixels] = WeakValueDictionary()
 
 
 class Painter:
@@ -58,8 +62,11 @@ class Painter:
         # The part of the page that the frame shows.
         self.half_width, self.bottom = width / scale / 2, top + height / scale
         if self._still:  # they are painted once, into what each frame starts from
-            self.arrange(self._character.keys.rest, self._character.keys.rest_opacity)
-            self._blank = self._paint(self._still).copy()
+            key = id(self._character), self._box, size
+            if (blank := _BACKDROPS.get(key)) is None:
+                self.arrange(self._character.keys.rest, self._character.keys.rest_opacity)
+                blank = _BACKDROPS[key] = self._paint(self._still).copy()
+            self._blank = blank
 
     def arrange(self, points: Points, opacity: Weights) -> None:
         self._words[self._slots] = points.view(np.float32)

@@ -150,3 +150,14 @@ def test_without_skia_characters_are_still_described_and_drawing_says_what_to_in
     result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert "2D drawing" in result.stdout
     assert "AvatarError" in result.stderr and "libegl1 libgl1" in result.stderr
+
+
+def test_a_backdrop_is_painted_once_unless_a_key_moves_it(tmp_path):
+    manifest = MANIFEST + '[parts.wall]\nfollows = "backdrop"'
+    wall = '<path id="wall" fill="blue" d="M0,0H10V{}H0Z"/>'
+    for name, key, bottom in ("still", OPEN, 10), ("keyed", wall.format(30) + OPEN, 30):
+        folder = sketch(tmp_path / name, wall.format(10) + MOUTH, {"jawOpen": key}, manifest)
+        rigs = [VectorRig(folder, Framing((side, side))) for side in (100, 200, 100)]
+        rigs[0].draw(Pose(blendshapes={"jawOpen": 1}))
+        assert box(rigs[2].draw(Pose())) == (30, 60, 70, 64)
+        assert box(rigs[1].draw(Pose(blendshapes={"jawOpen": 1})), BLUE) == (0, 0, 20, 2 * bottom)
