@@ -21,6 +21,8 @@ log = logging.getLogger(__name__)
 
 Agent = Callable[["Channel"], Awaitable[object]]
 
+CLEAN_UP_S = 30.0  # more than GPT-Live takes to close a session on a dead connection
+
 
 class Channel(Inbox):
     """One call. `vocabulary` and `decider` are its face's. Call `hear` on the agent's loop."""
@@ -88,7 +90,7 @@ class Channel(Inbox):
 
     @asynccontextmanager
     async def running(self, agent: Agent) -> AsyncIterator[None]:
-        """For hosts: the agent runs for as long as this block, and has cleaned up after it."""
+        """For hosts: the agent runs for as long as this block, and is then left to clean up."""
         task = self._task = asyncio.create_task(self._run(agent))
         task.add_done_callback(lambda _: self.finish())  # even if it is cancelled before it begins
         try:
@@ -96,8 +98,11 @@ class Channel(Inbox):
         finally:
             known = self.error
             self.hang_up()
-            await asyncio.wait([task])
-            if self.error is not known:
+            await asyncio.wait([task], timeout=CLEAN_UP_S)
+            if not task.done():
+                log.warning("The agent is still running %g s after it was cancelled.", CLEAN_UP_S)
+                task.cancel()
+            elif self.error is not known:
                 log.warning("The agent failed while cleaning up.", exc_info=self.error)
 
     async def _run(self, agent: Agent) -> None:
@@ -105,3 +110,8 @@ class Channel(Inbox):
             await agent(self)
         except (Exception, SystemExit) as error:
             self.finish(error)
+        except asyncio.CancelledError as cancelled:
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise
+            failure = RuntimeError("The agent awaited a task that had been cancelled.")
+            self.finish(failure.with_traceback(cancelled.__traceback__))

@@ -3,6 +3,7 @@
 import asyncio
 import concurrent.futures
 import gc
+import logging
 import math
 import signal
 from collections.abc import Callable, Coroutine, Iterable
@@ -10,7 +11,7 @@ from contextlib import AsyncExitStack, ExitStack
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from avatar.agents.channel import Agent, Channel
+from avatar.agents.channel import CLEAN_UP_S, Agent, Channel
 from avatar.base.loop_thread import LoopThread
 from avatar.base.signals import handling_stops
 from avatar.devices.base import RATE
@@ -21,6 +22,8 @@ from avatar.realtime.capture import BLOCK_S
 from avatar.sources.card import CardSource
 from avatar.sources.recording import Recorder
 from avatar.vocabulary import Vocabulary
+
+log = logging.getLogger(__name__)
 
 Result = TypeVar("Result")
 
@@ -94,13 +97,19 @@ class AgentSource(CardSource):
             if self._recorder:
                 stack.enter_context(self._recorder)
             stack.enter_context(self._thread)
-            stack.callback(lambda: self.submit(self._close()).result())
-            self.submit(self._open()).result()
+            stack.callback(self._end_call)
+            self.submit(self._open())  # not waited for: an agent may block its loop as it starts
             self._stack = stack.pop_all()
         return self
 
     def __exit__(self, *error: Any) -> None:
         self._stack.__exit__(*error)
+
+    def _end_call(self) -> None:
+        try:
+            self.submit(self._close()).result(CLEAN_UP_S + 1)
+        except TimeoutError:
+            log.warning("The agent blocks its event loop. Run slow work in asyncio.to_thread.")
 
     async def _open(self) -> None:
         await self._running.enter_async_context(self.channel.running(self._agent))

@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 
 import numpy as np
 import pytest
@@ -281,3 +281,25 @@ def test_a_wrong_name_says_what_to_write(name, remedy, tmp_path, monkeypatch):
     (tmp_path / "needy.py").write_text("import no_such_library")
     with pytest.raises(AvatarError, match=remedy):
         load_agent(name)
+
+
+@on_fake_time
+async def test_an_agent_that_ignores_its_cancellation_does_not_keep_the_host(caplog):
+    async def agent(channel):
+        with suppress(asyncio.CancelledError):
+            await asyncio.Future()
+        await asyncio.sleep(1000)
+
+    await host(agent, 1)
+    assert now() < 60 and "still running" in caplog.text
+
+
+@on_fake_time
+async def test_an_agent_that_awaits_a_cancelled_task_has_failed():
+    async def agent(channel):
+        reply = asyncio.create_task(asyncio.sleep(9))
+        reply.cancel()
+        await reply
+
+    with pytest.raises(RuntimeError, match="cancelled"):
+        await host(agent)

@@ -1,6 +1,7 @@
 """An agent on its own thread, in a room whose time the test moves."""
 
 import asyncio
+import threading
 import time
 
 import numpy as np
@@ -105,3 +106,20 @@ def test_a_duration_does_not_say_that_the_sound_has_ended_while_more_may_come():
     with source:
         source.take(1)
         assert source.ended_at is None
+
+
+def test_an_agent_that_blocks_its_loop_holds_up_neither_the_start_nor_the_end(monkeypatch, caplog):
+    monkeypatch.setattr("avatar.sources.agent.CLEAN_UP_S", -0.9)
+    monkeypatch.setattr("avatar.base.loop_thread._STOPPING_S", 0)
+    released, waits = threading.Event(), []
+
+    async def agent(channel):
+        channel.speak(tone(1, RATE), RATE)
+        waits.append(released.wait(10))
+
+    _, source = call(agent)
+    with source:
+        wait_until(lambda: source.take(0))
+    released.set()
+    wait_until(lambda: waits)
+    assert waits == [True] and "blocks its event loop" in caplog.text
