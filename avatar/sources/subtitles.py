@@ -19,6 +19,7 @@ from avatar.errors import AvatarError
 MAX_CUES = 200_000
 _MAX_CUE = 20_000  # characters
 _TRANSITION_S = 0.05  # no cue that is meant to be read is this short
+_GAP_S = 0.05  # less is rounding
 
 _JSON = re.compile(r"\s*(?:\{\s*[\"}]|\[\s*[\[{\]])")
 _TIME = r"(-?)(?:(\d{1,4}):)?(\d\d?):(\d\d?)[.,](\d{1,3})\d*"
@@ -29,7 +30,8 @@ _BEFORE_TIMING = re.compile(r"\n(?=(?=.*-->).*\d:\d| *\d+:\d\d:\d\d[.,]\d+\D{1,6
 # The next cue's number or name, just above its timing or in a paragraph of its own.
 _SRT_LABEL = re.compile(r"\n\d+\Z|\n\n\d+\n+\Z")
 _VTT_LABEL = re.compile(r"\n\n.+\Z")
-_NOTE = re.compile(r"\n\n(?:NOTE|STYLE|REGION)\b.*", re.DOTALL)
+# Files that were joined have a header between two cues.
+_NOTE = re.compile(r"\n(?:\n(?:NOTE|STYLE|REGION)|WEBVTT)\b.*", re.DOTALL)
 _MARKUP = re.compile(
     r"</?(?:[biusc]|em|strong|ruby|rt|\d[\d:.]{1,20})(?:\.[^<> ]{1,200})? ?>"
     r"|</?(?:v|lang|font|span)(?:[ .][^<>]{0,200})?>"
@@ -57,6 +59,7 @@ def read_cues(text: str, path: Path, is_tag: IsTag) -> list[Cue] | None:
     """None if the text has no timings. Of what is in brackets, only tags are kept."""
     if _JSON.match(text) or path.suffix.lower() == ".json":
         return _whisper_cues(text, path, is_tag)
+    text = text.replace("\ufeff", "")  # files that were joined each bring their byte order mark
     blocks = _BEFORE_TIMING.split(f"\n{text}", MAX_CUES + 1)[1:]
     if len(blocks) > MAX_CUES:
         raise AvatarError(f"{path} has over {MAX_CUES:,} cues. Render it in parts.")
@@ -68,7 +71,7 @@ def _subtitle_cues(blocks: list[str], text: str, path: Path, is_tag: IsTag) -> l
     is_from_teams = re.search(r"\n0:\d:\d", text) is not None
     label = _VTT_LABEL if is_vtt else _SRT_LABEL
     cues: list[Cue] = []
-    highlighting = False
+    letters_left = 0  # after the last cue's highlight
     for place, block in enumerate(blocks, 1):
         _check_length(block, path)
         start, end, body = _split_timing(block, is_from_teams, path)
@@ -77,14 +80,15 @@ def _subtitle_cues(blocks: list[str], text: str, path: Path, is_tag: IsTag) -> l
         body = _NOTE.sub("", body) if is_vtt else body
         if not (words := _spoken(body, is_tag)):
             continue
-        # Whisper repeats a cue for each word that it highlights, until it reaches the last.
-        if highlighting and words == cues[-1].text:
+        *highlighted, rest = _HIGHLIGHT_END.split(body)
+        letters = sum(map(str.isalnum, _spoken(rest, is_tag))) if highlighted else 0
+        # Whisper repeats a cue, with no gap, as its highlight moves on to the last word.
+        if letters < letters_left and words == cues[-1].text and start < cues[-1].end + _GAP_S:
             cues[-1] = replace(cues[-1], end=end)
+            letters_left = letters if highlighted else letters_left
         else:
             cues.append(Cue(words, start, end, starts_phrase=True))
-            highlighting = False
-        if _HIGHLIGHT_END.search(body):
-            highlighting = any(map(str.isalnum, _spoken(_HIGHLIGHT_END.split(body)[-1], is_tag)))
+            letters_left = letters
     return _unrolled(cues)
 
 

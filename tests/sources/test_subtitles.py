@@ -119,6 +119,8 @@ SAME = {
     "double spaced": SRT.replace("\n", "\r\r\n"),
     "line breaks as tags": SRT.replace("dog\n", "dog<br>"),
     "word left out": json.dumps([s | {"words": [s | {"text": "I"}]} for s in WHISPER]),
+    "joined": SRT.replace("\n2\n", "\n\ufeff1\n"),
+    "joined WebVTT": "WEBVTT\n\n" + SRT.replace("\n2\n", "\ufeffWEBVTT\nKind: captions\n\n"),
     "teams": TEAMS_VTT,
     "typed": VTT.replace("00:00.500", "00:00,5"),
     "microseconds": SRT.replace("00\n", "00000\n").replace("00 -->", "00000 -->"),
@@ -315,3 +317,9 @@ def test_the_face_fits_each_sentence_from_its_start(tmp_path):
 def test_a_character_reference_that_is_far_too_long_is_left_out(read):
     cue = "1\n00:00:01,000 --> 00:00:02,000\nCaf&#233;{} au lait\n"
     assert read(cue.format("&#" + "9" * 5000 + ";")) == read(cue.format(""))
+
+
+@pytest.mark.parametrize(("start", "again"), [(1, "<u>Go</u> home."), (2, "Go home.")])
+def test_a_repeated_line_with_a_stressed_word_is_not_a_moving_highlight(read, start, again):
+    text = f"00:00.000 --> 00:01.000\n<u>Go</u> home.\n\n00:0{start}.000 --> 00:03.000\n{again}"
+    assert said(read(text)) == "Go home. Go home."
