@@ -54,14 +54,8 @@ class WebRtcTransport:
         self._channel.on("close", listener.on_lost)
         await self._peer.setLocalDescription()
         # Each creation is billed, so it is never retried, nor abandoned before its id is known.
-        self._creation = asyncio.create_task(
-            self._client.with_options(max_retries=0, timeout=_CREATION_S).live.create(
-                session=self._config,
-                transport={"type": "webrtc", "sdp": self._peer.localDescription.sdp},
-            )
-        )
+        self._creation = asyncio.create_task(self._create())
         created = await asyncio.shield(self._creation)
-        self.prepaid_s = _PREPAID_S
         try:
             answer = RTCSessionDescription(created.transport.sdp, "answer")
             await self._peer.setRemoteDescription(answer)
@@ -94,6 +88,14 @@ class WebRtcTransport:
                 await self._close_orphan((await self._creation).session.id)
         with suppress(TimeoutError):
             await asyncio.wait_for(self._peer.close(), _CLOSING_S)
+
+    async def _create(self) -> Any:
+        created = await self._client.with_options(max_retries=0, timeout=_CREATION_S).live.create(
+            session=self._config,
+            transport={"type": "webrtc", "sdp": self._peer.localDescription.sdp},
+        )
+        self.prepaid_s = _PREPAID_S
+        return created
 
     async def _play(self, listener: Listener) -> None:
         async for samples, position in receive_voice(self._receiver):

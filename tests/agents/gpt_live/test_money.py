@@ -144,3 +144,13 @@ def test_a_signal_closes_a_programs_calls_and_then_ends_it(server, stop):
             process.kill()
     wait_for(lambda: all(session.close_reason for session in server.sessions))
     assert [session.close_reason for session in server.sessions] == ["close_requested"] * 2
+
+
+async def test_a_session_that_is_hung_up_while_it_is_created_is_still_counted(server):
+    async def hang_up(request):
+        call.hang_up()
+
+    call = new_call(server, "webrtc")
+    call.client._client.event_hooks["request"].append(hang_up)
+    await call.run()
+    assert len(server.sessions) == 1 and call.usage.seconds >= 15
