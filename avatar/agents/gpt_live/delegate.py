@@ -36,6 +36,7 @@ _WAIT = "After you delegate, wait for the app to report the result before you de
 _UNDER_WAY = (
     "The app already has the user's last request. Do not delegate it again: a report is due."
 )
+_REPORTED = "The app has already reported on the user's last request:"
 _NO_TOOLS = "No tools are connected. Answer from what you know, or say that you cannot do it."
 _NO_ACTION = "No action was taken."
 _HANDLED = "The app has handled the request."
@@ -67,6 +68,7 @@ class Delegate:
         self._watching = attached and delegation is None
         self._jobs: list[Job] = []  # those with no reply yet
         self._tasks: set[asyncio.Task[None]] = set()  # until their replies are acknowledged
+        self._unspoken: str | None = None  # a reply that Live has taken, and not yet begun to say
         self._seen: deque[tuple[Session, str]] = deque(maxlen=_REMEMBERED)
 
     @property
@@ -79,10 +81,14 @@ class Delegate:
         history = self._history.session_input()
         if self.delegation is None:
             return {"input": history}
+        if self._unspoken:
+            history.append(text_message(f"{_REPORTED} {self._unspoken}"))
+        if self._tasks:
+            history.append(text_message(_UNDER_WAY))
         return {
             "instructions": f"{instructions or ''}\n\n{_WAIT}".strip(),
             "delegation": self.delegation.config(),
-            "input": history + [text_message(_UNDER_WAY)] * bool(self._tasks),
+            "input": history,
         }
 
     async def run(self) -> None:
@@ -97,6 +103,8 @@ class Delegate:
     def observe(self, session: Session, event: Json, delta: Transcript | None) -> None:
         if delta and delta.direction == "input":
             self._text.add(delta)
+        elif delta:
+            self._unspoken = None
         match event:
             case {"type": "session.delegation.created", "delegation": {"id": str(job_id)}}:
                 self._open(session, job_id, (number(event.get("offset_ms")) or 0.0) / 1000)
@@ -181,6 +189,7 @@ class Delegate:
             if session.over.is_set():
                 return False
             log.warning("Live did not take a delegation's reply. %s", error)
+        self._unspoken = event["content"]
         return True
 
     async def _act(self, job: Job, delegation: Delegation) -> Outcome | None:

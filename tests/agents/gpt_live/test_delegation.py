@@ -481,3 +481,21 @@ def test_choices_may_be_a_list_but_not_a_string():
         choice("a", "b", "xy")
     with pytest.raises(AvatarError, match="list"):
         Delegation(QUESTIONS[0], crash)
+
+
+@pytest.mark.parametrize("spoken", [False, True])
+async def test_a_new_session_knows_of_a_reply_that_was_taken_but_never_spoken(server, spoken):
+    def handle(request):
+        server.behaviour.text_lag_s = (0, 0) if spoken else (60, 60)
+        return Outcome("Lit.")
+
+    async with new_call(server, delegation=Delegation(QUESTIONS, handle)) as call:
+        taken = Taken(call)
+        await call.connected()
+        server.session.user_says("Please.", {"lamp": "on"}, delegate=True)
+        last = "session.output_transcript.delta" if spoken else "session.commentary.appended"
+        await until(lambda: taken.events(last))
+        server.session.drop()
+        await until(lambda: len(server.sessions) == 2)
+    told = server.session.config["input"][-1]
+    assert "Lit." in str(told) and told["role"] == ("assistant" if spoken else "developer")
