@@ -1,0 +1,5 @@
+"""A face for Pipecat."""
+
+from avatar.integrations.pipecat.processor import AvatarProcessor
+
+__all__ = ["AvatarProcessor"]
