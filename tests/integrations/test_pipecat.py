@@ -334,3 +334,13 @@ async def test_the_local_decider_reacts_to_the_users_words():
             if made[-1][1].pose.expressions:
                 break
     assert list(made[-1][1].pose.expressions) == ["sad"]
+
+
+@pytest.mark.parametrize("header", [b"", b"RIFF" + bytes(40)])
+@on_fake_time
+async def test_a_voice_may_be_cut_inside_a_sample_or_begin_with_a_header(header):
+    pcm = header + to_pcm16(speech(1, RATE)).tobytes()
+    pieces = [f.TTSAudioRawFrame(pcm[n : n + 1001], RATE, 1) for n in range(0, len(pcm), 1001)]
+    async with pipeline(rate=RATE) as (worker, _, made):
+        await worker.queue_frames([f.TTSStartedFrame(), *pieces, f.TTSStoppedFrame()])
+    assert pcm in to_pcm16(np.concatenate([frame.audio for _, frame in made])).tobytes()
