@@ -11,7 +11,7 @@ from functools import partial
 from typing import Protocol
 
 from avatar.errors import AvatarError
-from avatar.web.load import Load
+from avatar.web.load import SAMPLES, Load
 from avatar.web.messages import CLOSING_S, Hello, Message, Order, Reason, Refused, Send
 from avatar.web.metrics import Metrics
 
@@ -117,9 +117,12 @@ class Dispatcher:
         calls = self._calls.values()
         return [call for call in calls if not call.reason and worker in (None, call.worker)]
 
-    def _load(self, worker: Worker) -> float:
+    def _load(self, worker: Worker, *added: float) -> float:
+        """With no calls it counts as nothing, so that any character can have a whole worker."""
         calls = self._open(worker)
-        return self._loads[worker].estimate(sum(call.cost for call in calls)) if calls else 0.0
+        measured = [call.cost for call in calls if call.usage["seconds"] >= SAMPLES]
+        new = [call.cost for call in calls if call.usage["seconds"] < SAMPLES]
+        return self._loads[worker].estimate(measured, [*new, *added]) if calls else 0.0
 
     def _choose_worker(self, character: int) -> Worker:
         # Calls that are closing still hold a face and a paid session, so they have a bound too.
@@ -129,9 +132,7 @@ class Dispatcher:
             raise Refused("busy")
         workers = [worker for worker in self._loads if worker.available]
         best = min(workers, key=lambda w: (self._load(w), len(self._open(w))), default=None)
-        if best is None or (
-            self._open(best) and self._load(best) + best.costs[character] > self._limits.max_load
-        ):
+        if best is None or self._load(best, best.costs[character]) > self._limits.max_load:
             log.warning("A caller was turned away: every worker is full.")
             raise Refused("busy")
         return best

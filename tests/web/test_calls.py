@@ -8,6 +8,7 @@ import threading
 import time
 
 import pytest
+from openai import AsyncOpenAI
 
 from avatar import AvatarError
 from avatar.integrations.web import Agent, Network, create_app, current_visitor
@@ -57,6 +58,14 @@ async def test_live_is_paid_for_decisions_only_if_the_face_uses_them(options, tr
     async with serving_live(**options) as (url, live), Viewer().dial(url):
         await until(lambda: live.sessions and live.session.started)
         assert len(live.session.config.get("triggers", [])) == triggers
+
+
+@pytest.mark.parametrize(
+    "base_url, service", [("https://api.openai.com/v1", "openai"), ("http://127.0.0.1:9", "agent")]
+)
+async def test_the_page_names_openai_only_if_the_voice_goes_there(base_url, service):
+    async with serving(Agent(AsyncOpenAI(api_key="unused", base_url=base_url))) as url:
+        assert (await get(f"{url}about")).json()["service"] == service  # and no call is made
 
 
 async def test_a_plain_handler_reaches_the_page_of_its_own_visitor():

@@ -11,18 +11,20 @@ from avatar.web.messages import Hello, Refused
 
 
 class Idle:
-    """A call costs it a fifth of a core with one character, and two cores with the other."""
+    """A call costs it a tenth of a core with one character, and two cores with the other."""
 
     def __init__(self):
         self.about = {"revision": "r", "characters": [{"name": "Light"}, {"name": "Heavy"}]}
-        self.costs, self.available = [0.2, 2.0], True
+        self.costs, self.available = [0.1, 2.0], True
 
     def send(self, message):
         pass
 
-    def measure(self, seconds, used, expected, late_share=0.0):
-        for _ in range(seconds):
-            load = {"used": used, "expected": expected, "late_share": late_share}
+    def measure(self, call, samples):
+        usage = {"seconds": 1, "frames": 30, "late": 0, "tokens": 0, "latencies": []}
+        for used, late_share in samples:
+            self.report({"type": "usage", "call": call.id, **usage})
+            load = {"used": used, "expected": call.cost, "late_share": late_share}
             self.report({"type": "load", **load})
 
 
@@ -40,7 +42,7 @@ def fill(dispatcher, most=math.inf, **hello):
 def test_a_burst_is_shared_out_and_stops_short_of_overfilling_any_worker():
     workers = [Idle(), Idle(), Idle()]
     calls = fill(Dispatcher(workers, Limits(max_calls=100)))
-    assert [call.worker for call in calls] == workers * 4
+    assert [call.worker for call in calls] == workers * 7
 
 
 def test_the_limit_holds_across_workers_and_an_ended_call_frees_its_place_at_once():
@@ -58,14 +60,19 @@ def test_a_page_replaces_its_own_call_but_cannot_pile_up_closing_ones():
 
 
 @pytest.mark.parametrize(
-    "seconds, used, late_share, room",
-    [(3, 0.2, 0, 3), (3, 0.65, 0, 1), (3, 0.05, 0, 4), (3, 0.2, 0.3, 0), (1, 1.0, 0.9, 3)],
+    "samples, room",
+    [
+        ([(0.1, 0)] * 3, 6),
+        ([(0.28, 0)] * 3, 2),
+        ([(0.01, 0)] * 3, 7),
+        ([(0.1, 0.3)] * 3, 0),
+        ([(0.1, 0), (1.0, 0.9), (0.1, 0)], 6),
+    ],
     ids=["as expected", "a costly agent", "cheaper", "a shared core", "one hiccup"],
 )
-def test_what_a_worker_really_uses_decides_its_room(seconds, used, late_share, room):
+def test_what_a_worker_really_uses_decides_its_room(samples, room):
     dispatcher = Dispatcher([worker := Idle()], Limits(max_calls=100))
-    fill(dispatcher, 1)
-    worker.measure(seconds, used, 0.2, late_share)
+    worker.measure(*fill(dispatcher, 1), samples)
     assert len(fill(dispatcher)) == room
 
 
