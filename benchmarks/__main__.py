@@ -11,9 +11,11 @@ _FOLDER = click.Path(exists=True, file_okay=False)
 @click.command(help=__doc__)
 @click.option("--speech", type=_FOLDER, help="Labelled speech. Without it, lip-sync is skipped.")
 @click.option("--models", type=_FOLDER, help="3D models. Without it, they are skipped.")
-def main(speech, models):
-    runs = [[topic] for topic in ("draw", "render", "latency", "sync", "decider", "streams")]
+@click.option("--reactions", type=_FOLDER, help="Labelled text. Without it, decider is skipped.")
+def main(speech, models, reactions):
+    runs = [[topic] for topic in ("draw", "render", "latency", "sync", "streams")]
     runs += [["lipsync", "--speech", speech]] if speech else []
+    runs += [["decider", reactions]] if reactions else []
     runs += [["models", "--models", models]] if models else []
     failed = [
         topic

@@ -5,13 +5,15 @@ from collections.abc import Iterable
 
 import click
 
-from avatar.deciders.smoother import Reaction, react
-from avatar.deciders.transcript import MAX_WORDS, last_words
 from avatar.errors import AvatarError
-from avatar.events import DIRECTIONS, Direction
-from avatar.vocabulary import NEUTRAL
+from avatar.events import DIRECTIONS, Answer, Direction
+from avatar.vocabulary import NEUTRAL, NO_GESTURE
 
-MAX_LINE_WORDS = 256  # read, from the end
+_AT_REST = {
+    "expression": Answer(NEUTRAL),
+    "intensity": Answer("low"),
+    "gesture": Answer(NO_GESTURE),
+}
 
 
 @click.command()
@@ -23,39 +25,26 @@ MAX_LINE_WORDS = 256  # read, from the end
     show_default=True,
     help="Whose words they are: input is the user, output the agent.",
 )
-def decide(lines: tuple[str, ...], direction: Direction) -> None:
+@click.option("--after", default="", metavar="TEXT", help="What the other side has just said.")
+def decide(lines: tuple[str, ...], direction: Direction, after: str) -> None:
     """Print the reaction to each of LINES, or to each line of standard input, as JSON.
 
     \b
     avatar decide "I got the job!" "I didn't get the job."
     """
+    from avatar.deciders.reader import read_line
+
     for line in lines or _standard_input():
         text = line.strip()
-        reaction = _reaction(direction, text)
+        reading = read_line(direction, text, after)
+        answers = _AT_REST | reading.answers()
+        chances = reading.reaction.opinion.expression if reading.reaction else {}
         row = {
             "text": text,
-            "expression": reaction.expression,
-            "intensity": reaction.intensity,
-            "gesture": reaction.gesture,
-            "probabilities": {
-                n: round(p, 2) for n, p in reaction.opinion.expression.items() if p >= 0.05
-            },
+            **{question: answer.choice for question, answer in answers.items()},
+            "probabilities": {name: round(p, 2) for name, p in chances.items() if p >= 0.05},
         }
         click.echo(json.dumps(row))
-
-
-def _reaction(direction: Direction, text: str) -> Reaction:
-    """The latest that is not neutral, since a line may be longer than the model reads at once."""
-    from avatar.deciders.model import shared_model
-
-    model, words = shared_model(), text.split()[-MAX_LINE_WORDS:]
-    while True:
-        passage = last_words(" ".join(words))
-        reaction = react(model.opinion(direction, passage))
-        is_whole = len(words) <= MAX_WORDS and model.reads_all(direction, passage)
-        if reaction.expression != NEUTRAL or is_whole:
-            return reaction
-        del words[-min(MAX_WORDS // 2, 1 + len(words) // 4) :]
 
 
 def _standard_input() -> Iterable[str]:

@@ -4,18 +4,18 @@ import logging
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
-from avatar.deciders.smoother import Reaction, ReactionSmoother, could_turn
+from avatar.deciders.smoother import Reaction
 from avatar.deciders.transcript import Passage, RunningTranscript
 from avatar.deciders.worker import MAX_WAITING, worker
-from avatar.events import DIRECTIONS, Decision, Interruption, Message, Transcript
+from avatar.events import Answer, Decision, Interruption, Message, Transcript
 from avatar.realtime.decider import Decider
 from avatar.vocabulary import NEUTRAL
 
 if TYPE_CHECKING:
-    from avatar.deciders.model import Model
+    from avatar.deciders.reader import Reader
 
 logger = logging.getLogger(__name__)
 
@@ -26,7 +26,6 @@ class LocalDecider(Decider):
     def __init__(self, *, real_time: bool) -> None:
         self._real_time = real_time
         self.transcript = RunningTranscript()
-        self._smoothers = {direction: ReactionSmoother() for direction in DIRECTIONS}
         self._results: deque[Decision] = deque(maxlen=MAX_WAITING)
         self._stopped = False
 
@@ -49,7 +48,7 @@ class LocalDecider(Decider):
         if passage is None or source_id is None or self._stopped:
             return ()
         if not self._real_time:
-            return self._judge(_model(), passage, source_id, changes_only, at)
+            return self._judge(self._reader, passage, source_id, changes_only, at)
         worker.add(self, partial(self._work, time.monotonic(), passage, source_id, changes_only))
         return ()
 
@@ -60,42 +59,40 @@ class LocalDecider(Decider):
     def close(self) -> None:
         self._stopped = True
 
+    @cached_property
+    def _reader(self) -> "Reader":
+        from avatar.deciders.reader import Reader
+
+        return Reader(may_wait=not self._real_time)
+
     def _work(self, arrived: float, passage: Passage, source_id: str, changes_only: bool) -> None:
         if self._stopped:
             return
         try:
-            model = _model()
+            reader = self._reader
             if time.monotonic() - arrived < _TOO_LATE_S:
-                self._results.extend(self._judge(model, passage, source_id, changes_only))
+                self._results.extend(self._judge(reader, passage, source_id, changes_only))
+            elif passage.finished and (tone := reader.read(passage).tone):  # that still holds
+                self._results.append(Decision(passage.direction, source_id, {"tone": Answer(tone)}))
         except Exception as error:  # the thread serves every conversation, and must go on
             self._stopped = True
             logger.warning("The face goes on without reactions. %s", error)
 
     def _judge(
         self,
-        model: "Model",
+        reader: "Reader",
         passage: Passage,
         source_id: str,
         changes_only: bool,
         at: float | None = None,
     ) -> Iterable[Decision]:
-        if could_turn(passage):
-            return ()
-        opinion = model.opinion(passage.direction, passage.text)
-        reaction = self._smoothers[passage.direction].follow(passage, opinion)
-        if reaction is None or (changes_only and not _is_news(reaction)):
-            return ()
-        answers = reaction.answers()
+        reading = reader.read(passage)
+        answers = reading.answers()
         if changes_only:  # a gesture cannot be taken back, so it is left to whoever rules
-            del answers["gesture"]
-        return (Decision(passage.direction, source_id, answers, at=at),)
+            kept = ("expression", "intensity", "tone") if _is_news(reading.reaction) else ("tone",)
+            answers = {name: answer for name, answer in answers.items() if name in kept}
+        return (Decision(passage.direction, source_id, answers, at=at),) if answers else ()
 
 
-def _is_news(reaction: Reaction) -> bool:
-    return reaction.is_change and reaction.expression != NEUTRAL
-
-
-def _model() -> "Model":
-    from avatar.deciders.model import shared_model
-
-    return shared_model()
+def _is_news(reaction: Reaction | None) -> bool:
+    return reaction is not None and reaction.is_change and reaction.expression != NEUTRAL

@@ -12,16 +12,19 @@ Chances = Mapping[str, float]
 SMILES = ("happy", "amused", "grateful")
 TROUBLES = ("sad", "concerned", "apologetic")
 
-_SURE_AT_END = 0.5
+_SURE_AT_END = 0.4
 _SURE_MID_SENTENCE = 0.6
 _SURE_TO_CHANGE = 0.85  # to replace an expression within one sentence
-_SMILE_RISK = 0.1  # no smile while trouble is likelier than this
+_SURE_OF_DEGREE = 0.6  # a less certain feeling is shown slightly
+_OPPOSITE_RISK = 0.08  # no smile while trouble is likelier than this, nor the other way round
 _WITHDRAW_BELOW = 0.05
 
 # A sentence that stops at one of these has yet to make its point.
 _DANGLING = frozenset(
     {"a", "an", "the", "my", "your", "our", "their", "and", "but", "or", "because", "if", "very"}
     | {"i", "we", "they", "he", "she", "i'm", "i've", "it's", "is", "was", "were", "of", "although"}
+    | {"mi", "pero", "y", "que", "mon", "ma", "mais", "et", "mein", "meine", "aber", "und", "meu"}
+    | {"minha", "mas", "мой", "моя", "но", "и"}
 )
 
 
@@ -32,6 +35,7 @@ class Opinion:
     expression: Chances
     intensity: Chances
     gesture: Chances
+    topic: Chances  # plain, grave, courtesy, joke (its promise or set-up) or joke_request
     fresh: float  # that the feeling comes from the latest words, and not from earlier ones
 
 
@@ -61,11 +65,23 @@ class Reaction:
 def react(opinion: Opinion, sure: float = _SURE_AT_END) -> Reaction:
     """The reaction to a passage by itself: neutral when unsure."""
     chances = opinion.expression
-    best = _likeliest(chances)
-    risky = best in SMILES and _total(chances, TROUBLES) > _SMILE_RISK
-    if risky or _support(chances, best) < sure:
+    feelings = [name for name in chances if name != NEUTRAL]
+    best = max(feelings, key=lambda name: (_support(chances, name), chances[name]))
+    support = _support(chances, best)
+    opposite = TROUBLES if best in SMILES else SMILES if best in TROUBLES else ()
+    if support < sure or total(chances, opposite) > _OPPOSITE_RISK:
         return Reaction(NEUTRAL, "low", NO_GESTURE, opinion)
+    if support < _SURE_OF_DEGREE:
+        return Reaction(best, "low", NO_GESTURE, opinion)
     return Reaction(best, _likeliest(opinion.intensity), _likeliest(opinion.gesture), opinion)
+
+
+def overrules(later: Reaction, earlier: Reaction) -> bool:
+    """Within one delta, where plain words leave a feeling standing and doubt ends a smile."""
+    if later.expression != NEUTRAL or earlier.expression == NEUTRAL:
+        return later.is_change
+    risk = total(later.opinion.expression, TROUBLES)
+    return earlier.expression in SMILES and risk > _OPPOSITE_RISK
 
 
 def could_turn(passage: Passage) -> bool:
@@ -109,7 +125,7 @@ class ReactionSmoother:
 
 def _may_stay(expression: str, opinion: Opinion) -> bool:
     support = _support(opinion.expression, expression)
-    turned_bad = expression in SMILES and _total(opinion.expression, TROUBLES) > support
+    turned_bad = expression in SMILES and total(opinion.expression, TROUBLES) > support
     return support > _WITHDRAW_BELOW and not turned_bad
 
 
@@ -119,10 +135,10 @@ def _family(expression: str) -> tuple[str, ...]:
 
 def _support(chances: Chances, expression: str) -> float:
     """Doubt between two like faces is no reason to show neither."""
-    return _total(chances, _family(expression))
+    return total(chances, _family(expression))
 
 
-def _total(chances: Chances, names: tuple[str, ...]) -> float:
+def total(chances: Chances, names: tuple[str, ...]) -> float:
     return sum(chances[name] for name in names)
 
 

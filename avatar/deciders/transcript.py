@@ -29,11 +29,12 @@ class Passage:
     sentence: int
     reply_to: str  # what the other side said last
     said: str = field(default="", compare=False)  # of this sentence, so far
+    latest: str = field(default="", compare=False)  # this sentence, as far as it is known
     earlier: tuple["Passage", ...] = field(default=(), compare=False)  # within the same delta
 
     @property
     def words(self) -> int:
-        return len(split_words(self.said))
+        return len(split_words(self.latest))
 
 
 @dataclass(slots=True)
@@ -94,14 +95,16 @@ class RunningTranscript:
         other.words_of_other += len(words)
 
         def passage(upcoming: str | None) -> Passage:
+            rest = (upcoming or "")[:_MAX_CHARACTERS]
             return Passage(
                 delta.direction,
-                speaker.text((upcoming or "")[:_MAX_CHARACTERS]),
+                speaker.text(rest),
                 upcoming is not None or ends_sentence(speaker.current),
                 speaker.turn,
                 speaker.sentence,
                 other.text(),
                 last_words(speaker.current),
+                last_words(speaker.current + rest),
             )
 
         *pieces, last = _pieces(words)

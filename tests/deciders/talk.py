@@ -3,6 +3,7 @@
 import itertools
 import time
 
+from avatar.base.words import split_words
 from avatar.deciders import open_decider
 from avatar.events import Decision, Transcript
 from avatar.vocabulary import Vocabulary
@@ -18,10 +19,10 @@ def decider(name, real_time=False):
 
 def deltas(text, direction="input", start=0.0):
     events = []
-    for index, word in enumerate(text.split()):
+    for index, word in enumerate(split_words(f" {text}")):
         at = start + index * WORD_S
         events.append(
-            Transcript(direction, f" {word}", f"d{next(_ids)}", at, at + WORD_S, "expected", at=at)
+            Transcript(direction, word, f"d{next(_ids)}", at, at + WORD_S, "expected", at=at)
         )
     return events
 
@@ -36,8 +37,21 @@ def decisions(events):
 
 def faces(events):
     """The expressions chosen, without repeats."""
-    chosen = (decision.answers["expression"].choice for decision in decisions(events))
-    return [expression for expression, _ in itertools.groupby(chosen)]
+    return [expression for expression, _ in itertools.groupby(choices(events, "expression"))]
+
+
+def choices(events, question):
+    return [d.answers[question].choice for d in decisions(events) if question in d.answers]
+
+
+def converse(*turns):
+    """What the local decider makes of each turn. The user speaks first; "" passes the turn."""
+    local, results, start = decider("local"), [], 0.0
+    for direction, text in zip(itertools.cycle(("input", "output")), turns):
+        words = deltas(text, direction, start)
+        start += len(words) * WORD_S + 0.5
+        results.append(route(local, words))
+    return results
 
 
 def wait_until(condition):

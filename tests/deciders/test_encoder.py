@@ -8,8 +8,11 @@ import pytest
 from huggingface_hub import hf_hub_download
 from huggingface_hub.constants import HF_HUB_CACHE
 
-from avatar.deciders.encoder import FOLDER_VARIABLE, MAX_TOKENS, REPOSITORY, REVISION, Encoder
+from avatar.deciders.encoder import MAX_TOKENS, Encoder
+from avatar.deciders.hub import ENGLISH
 from avatar.errors import AvatarError
+
+FOLDER_VARIABLE, REPOSITORY = "AVATAR_DECIDER_MODEL", ENGLISH.repository
 
 
 @pytest.fixture
@@ -17,20 +20,20 @@ def folder(tmp_path, monkeypatch):
     folder = tmp_path / "my modèle"
     folder.mkdir()
     for name in ("tokenizer.json", "model.safetensors"):
-        shutil.copyfile(hf_hub_download(REPOSITORY, name, revision=REVISION), folder / name)
+        shutil.copyfile(hf_hub_download(REPOSITORY, name, revision=ENGLISH.revision), folder / name)
     monkeypatch.setenv(FOLDER_VARIABLE, str(folder))
     yield folder
     shutil.rmtree(folder)
 
 
 def test_a_folder_serves_in_place_of_the_hub(folder):
-    assert len(Encoder().tokens("input", "many words " * 100)) == MAX_TOKENS
+    assert len(Encoder(ENGLISH).tokens("input", "many words " * 100)) == MAX_TOKENS
 
 
 def test_a_relative_folder_outlasts_a_change_of_directory(folder, monkeypatch):
     monkeypatch.chdir(folder.parent)
     monkeypatch.setenv(FOLDER_VARIABLE, folder.name)
-    encoder = Encoder()
+    encoder = Encoder(ENGLISH)
     monkeypatch.chdir(folder)
     assert encoder.positions().any()
 
@@ -43,7 +46,7 @@ def test_a_damaged_or_different_model_is_refused(folder, lost):
     if lost == "the weights":
         os.truncate(weights, size)
     with pytest.raises(AvatarError, match="cut short, or is another model"):
-        Encoder()
+        Encoder(ENGLISH)
 
 
 def test_offline_with_no_model_it_says_how_to_get_one(tmp_path):
@@ -77,7 +80,7 @@ def test_a_hub_out_of_reach_is_reported_without_retries(tmp_path, listens, cause
 
 
 def test_once_fetched_it_needs_no_hub_and_starts_no_telemetry(tmp_path):
-    Encoder()
+    Encoder(ENGLISH)
     script = (
         "import sys; from avatar.deciders.model import shared_model; shared_model();"
         "sys.exit('huggingface_hub.file_download' in sys.modules)"

@@ -22,7 +22,8 @@ def applied(name, events):
     for event in route(decider(name), events):
         reconciler.receive(event, 0)
     verdicts = [note for note in reconciler.due(0) if isinstance(note, Verdict)]
-    return [next(iter(v.reaction["expression"])) for v in verdicts if v.outcome == "applied"]
+    shown = [v.reaction.get("expression") for v in verdicts if v.outcome == "applied"]
+    return [next(iter(shares)) for shares in shown if shares]
 
 
 def test_live_passes_everything_and_adds_nothing():

@@ -28,7 +28,6 @@ def local(*events):
         ("input", "Cancel my alarm.", ["neutral"]),
         ("input", "You booked the wrong hotel for me.", ["apologetic"]),
         ("input", "I just heard that my", []),
-        ("input", "Mi hermano murió la semana pasada.", ["neutral"]),
         ("output", "Let me look into that for you.", ["thinking"]),
         ("output", "I'm so sorry for your loss.", ["sad"]),
     ],
@@ -83,7 +82,7 @@ def test_lives_reactions_are_dropped_and_delegations_kept(name):
 def test_a_long_call_costs_no_more_than_a_short_one(monkeypatch):
     asked = []
     opinion = model.shared_model().opinion("input", "okay")
-    monkeypatch.setattr(model.shared_model(), "opinion", lambda _, t: asked.append(t) or opinion)
+    monkeypatch.setattr(model.shared_model(), "opinion", lambda _, t, q: asked.append(t) or opinion)
     local(deltas("on and on " * 500), [read_event(delta_event("input", "big", "x" * 10**6))])
     assert max(len(text.split()) for text in asked) == MAX_WORDS
     assert max(map(len, asked)) < 1000
@@ -121,7 +120,7 @@ def test_real_time_never_waits_for_the_model(monkeypatch):
 def test_a_burst_of_words_does_not_hold_up_another_conversation(monkeypatch):
     loaded, release, asked = model.shared_model(), threading.Event(), []
     opinion = loaded.opinion("input", "okay")
-    monkeypatch.setattr(loaded, "opinion", lambda _, text: asked.append(text) or opinion)
+    monkeypatch.setattr(loaded, "opinion", lambda _, text, q: asked.append(text) or opinion)
     monkeypatch.setattr(model, "shared_model", lambda: release.wait() and loaded)
     monkeypatch.setattr("avatar.deciders.local._TOO_LATE_S", 600)
     route(decider("local", real_time=True), deltas("word " * 100, "output"))

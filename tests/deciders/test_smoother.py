@@ -9,7 +9,7 @@ def opinion(fresh=1.0, **chances):
     rest = dict.fromkeys(Vocabulary.load().expressions, 0.0) | {
         "neutral": 1 - sum(chances.values())
     }
-    return Opinion(rest | chances, {"low": 0.1, "high": 0.9}, {"none": 0.2, "nod": 0.8}, fresh)
+    return Opinion(rest | chances, {"low": 0.1, "high": 0.9}, {"none": 0.2, "nod": 0.8}, {}, fresh)
 
 
 def shown(*opinions, finished=False):
@@ -23,7 +23,7 @@ def shown(*opinions, finished=False):
 
 
 def test_doubt_is_neutral():
-    assert react(opinion(surprised=0.4, curious=0.3)).expression == "neutral"
+    assert react(opinion(surprised=0.35, curious=0.3)).expression == "neutral"
 
 
 def test_doubt_between_like_faces_shows_the_likelier():
@@ -37,7 +37,13 @@ def test_no_smile_while_the_news_may_be_bad():
 
 
 def test_mid_sentence_needs_more_certainty_than_the_end():
-    assert shown(opinion(sad=0.55), opinion(sad=0.55), finished=True) == [None, "sad"]
+    unsure = opinion(curious=0.55)
+    assert shown(unsure, unsure, finished=True) == [None, "curious"]
+
+
+def test_a_doubtful_feeling_is_slight_and_sorrow_waits_while_the_news_may_be_good():
+    assert [react(opinion(happy=chance)).intensity for chance in (0.5, 0.9)] == ["low", "high"]
+    assert react(opinion(sad=0.7, happy=0.2)).expression == "neutral"
 
 
 def test_a_wavering_opinion_does_not_flicker():

@@ -1,17 +1,21 @@
 """The labelled lines in data/, and how answers are scored against them.
 
-A heading, `[direction expression intensity gesture]`, labels the lines under it. `a|b` allows
-either expression, the first being the best. In a line, ` |` marks where the reaction becomes clear.
+A heading, `[direction expression intensity gesture topic]`, labels the lines under it. `a|b` allows
+either expression, the first being the best. The topic may be left out. In a line, ` |` marks where
+the reaction becomes clear, and `question >> answer` gives what the other side said before it.
 """
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from avatar.base.words import split_words
 from avatar.deciders.smoother import SMILES
 from avatar.events import Direction
 
 DATA = Path(__file__).parent / "data"
+_PUNCTUATION = re.compile(r"[^\w\s'\u2019\u0900-\u0963-]")  # `\w` lacks Devanagari's vowel signs
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,9 @@ class Line:
     expressions: tuple[str, ...]
     intensity: str = "medium"
     gesture: str = "none"
+    topic: str | None = None
+    question: str = ""
+    is_public: bool = False  # then any of its expressions will do, and it has no other label
 
     @property
     def speaker(self) -> Direction:
@@ -39,16 +46,19 @@ def read_lines(*paths: Path) -> list[Line]:
             if row.startswith(("[any ", "[input ", "[output ")):
                 direction, expressions, *rest = row[1:-1].split()
             elif row and not row.startswith("#"):
-                start, mark, end = row.partition(" |")
-                clear_at = len(start.split()) if mark else None
+                question, _, said = row.rpartition(" >> ")
+                start, mark, end = said.partition(" |")
+                clear_at = len(split_words(start)) if mark else None
                 labels = tuple(expressions.split("|"))
-                lines.append(Line(start + end, clear_at, direction, labels, *rest))
+                lines.append(
+                    Line(start + end, clear_at, direction, labels, *rest, question=question)
+                )
     return lines
 
 
 def unpunctuated(text: str) -> str:
     """As a plain speech recogniser would write it."""
-    return " ".join(word.strip('.,!?;:"') for word in text.lower().split())
+    return " ".join(_PUNCTUATION.sub(" ", text.lower()).split())
 
 
 def score(lines: Sequence[Line], answers: Sequence[str]) -> dict[str, float]:

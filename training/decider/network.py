@@ -1,15 +1,19 @@
 """The encoder in PyTorch, frozen, with a low-rank adapter on each matrix and a head a question."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
+import numpy as np
+import onnx
 import torch
+from onnx import numpy_helper
 from torch import Tensor, nn
 from torch.nn import functional
 
 from avatar.deciders.encoder import WORDS, Encoder
 
 LAYERS, HEADS, WIDTH = 12, 12, 384
-RANK = 12
+RANK = 20
 EPSILON = 1e-12
 _DROPOUT = 0.1
 
@@ -40,6 +44,19 @@ class Network(nn.Module):
         }
         self.adapters = nn.ModuleList(self.matrices.values())
         self.heads = nn.ModuleDict({q: nn.Linear(WIDTH, len(a)) for q, a in labels.items()})
+
+    @torch.no_grad()
+    def start_from(self, folder: Path) -> None:
+        """Take the adapter and the heads of an earlier run."""
+        with np.load(folder / "adapter.npz") as adapter:
+            for name, matrix in self.matrices.items():
+                for part, values in matrix.named_parameters():
+                    values.copy_(torch.from_numpy(adapter[f"{name}.{part}"]))
+        heads = {
+            tensor.name: torch.tensor(numpy_helper.to_array(tensor))
+            for tensor in onnx.load(folder / "graph.onnx").graph.initializer
+        }
+        self.heads.load_state_dict(heads, strict=False)
 
     def forward(self, tokens: Tensor) -> dict[str, Tensor]:
         """Logits for a batch of lines of equal length."""

@@ -1,46 +1,85 @@
-"""python -m training.decider.train [--epochs N] [--seed N] [-o FOLDER]"""
+"""python -m training.decider.train english|multilingual PUBLIC_DATA [--start RUN] [-o FOLDER]"""
 
 import argparse
 import random
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import torch
-from torch.nn import functional
 
 from avatar.deciders.encoder import Encoder
+from avatar.deciders.hub import ENGLISH, MULTILINGUAL, Pretrained
 from avatar.deciders.smoother import SMILES
 from avatar.resources import asset
 from avatar.vocabulary import Vocabulary
-from training.decider.corpus import DATA, read_lines, score
-from training.decider.examples import Example, epoch
+from training.decider.corpus import DATA, Line, read_lines, score
+from training.decider.examples import Example, epoch, public_epoch
 from training.decider.export import export
+from training.decider.feelings import named_feelings
 from training.decider.network import Network
+from training.decider.public import Groups, read_public, sample
 
 _BUILT_IN = Vocabulary.load()
 LABELS = {
     "expression": list(_BUILT_IN.expressions),
     "intensity": list(_BUILT_IN.intensities),
-    "gesture": list(_BUILT_IN.gestures),
+    "gesture": ["none", "nod", "shake", "lean", "tilt", "shrug", "recoil", "chuckle"],
     "age": ["fresh", "stale"],
+    "topic": ["plain", "grave", "courtesy", "joke", "joke_request"],
 }
 _SMILES = [LABELS["expression"].index(name) for name in SMILES]
-_LOSS_WEIGHTS = {"expression": 1.0, "intensity": 0.2, "gesture": 0.2, "age": 0.3}
+_LOSS_WEIGHTS = {"expression": 1.0, "intensity": 0.2, "gesture": 0.2, "age": 0.3, "topic": 0.5}
 _SMOOTHING = 0.03
-_SMILE_PENALTY = 1.0  # a smile at bad news is the worst mistake, so it costs extra
+_SMILE_PENALTY = 0.5  # a smile at bad news is the worst mistake, so it costs extra
 _BATCH = 32
-_RATES = (2e-3, 5e-3)  # adapter, heads
+_HEAD_RATE = 5e-3
+
+# How many lines of each public group an epoch draws.
+_PUBLIC = {
+    ENGLISH: {
+        "brighter/eng/((slight_)?joy|trouble)": 300,
+        "brighter/eng/.*": 60,
+        "goemotions/joy": 900,
+        "goemotions/(sadness|fear|disappointment|praise)": 300,
+        "goemotions/.*": 120,
+        "clinc/.*": 600,
+    },
+    MULTILINGUAL: {
+        "brighter/(eng|hin|ron|swe|ukr)/(joy|trouble)": 120,
+        "brighter/(eng|hin|ron|swe|ukr)/.*": 20,
+        "brighter/.*/(slight_)?(joy|trouble)": 400,
+        "brighter/.*": 60,
+        "goemotions/(joy|sadness|fear)": 300,
+        "goemotions/.*": 60,
+        "clinc/.*": 1000,
+    },
+}
+_NAMED_FEELINGS = 900
+_ENGLISH_SHARE = 0.35  # of our English lines, in each epoch of the multilingual model
 
 Batch = Sequence[tuple[list[int], Example]]
+
+
+def _examples(pretrained: Pretrained, public: Groups, rng: random.Random) -> Iterator[Example]:
+    yield from public_epoch(sample(public, _PUBLIC[pretrained], rng), rng)
+    english = read_lines(*sorted((DATA / "train").glob("*.txt")))
+    english += named_feelings(english, _NAMED_FEELINGS, rng)
+    if pretrained is ENGLISH:
+        yield from epoch(english, rng)
+        yield from (Example("input", line.text, line) for line in read_lines(DATA / "foreign.txt"))
+        return
+    yield from epoch(rng.sample(english, round(_ENGLISH_SHARE * len(english))), rng)
+    for path in sorted((DATA / "multilingual").glob("*.txt")):
+        yield from epoch(2 * read_lines(path), rng)
 
 
 def _batches(encoder: Encoder, examples: Iterable[Example], rng: random.Random) -> list[Batch]:
     """Lines of equal length, so that none needs padding."""
     by_length = defaultdict(list)
     for example in examples:
-        tokens = encoder.tokens(example.direction, example.text)
+        tokens = encoder.tokens(example.direction, example.text, example.question)
         by_length[len(tokens)].append((tokens, example))
     batches: list[Batch] = []
     for rows in by_length.values():
@@ -51,30 +90,47 @@ def _batches(encoder: Encoder, examples: Iterable[Example], rng: random.Random) 
     return batches
 
 
-def _targets(example: Example) -> dict[str, list[float]]:
+def _topics(line: Line) -> tuple[str, ...]:
+    """Those that a line may have. Unless its heading names one, its other labels tell."""
+    best = line.expressions[0]
+    if line.topic:
+        return (line.topic,) if line.topic in LABELS["topic"] else ()
+    if line.is_bad_news:
+        is_grave = line.intensity == "high"
+        return ("grave",) if is_grave else ("plain", "grave")
+    if best == "grateful" or (best == "happy" and line.intensity == "low"):
+        return ("courtesy", "plain") if line.is_public else ("courtesy",)
+    if best == "amused":
+        return ("plain", "joke")
+    return ("plain", "courtesy") if line.direction == "output" else ("plain",)
+
+
+def _answers(example: Example) -> dict[str, tuple[str, ...]]:
+    """The right answers to each question: none where the line has no label."""
     line = example.line
-    right = {
-        "expression": (line.expressions[0], *line.expressions),
-        "intensity": (line.intensity,),
-        "gesture": (line.gesture,),
-        "age": (example.age,),
+    return {
+        "expression": line.expressions,
+        "intensity": () if line.is_public else (line.intensity,),
+        "gesture": () if line.is_public else (line.gesture,),
+        "age": () if line.is_public else (example.age,),
+        "topic": _topics(line),
     }
-    return {q: [names.count(name) / len(names) for name in LABELS[q]] for q, names in right.items()}
 
 
 def _loss(network: Network, batch: Batch) -> torch.Tensor:
+    """The chance of any right answer is raised, and for our own lines that of the best too."""
     logits = network(torch.tensor([tokens for tokens, _ in batch]))
-    targets = [_targets(example) for _, example in batch]
-    losses = [
-        weight
-        * functional.cross_entropy(
-            logits[question],
-            torch.tensor([target[question] for target in targets]),
-            label_smoothing=_SMOOTHING,
-            reduction="sum",
-        )
-        for question, weight in _LOSS_WEIGHTS.items()
-    ]
+    answers = [_answers(example) for _, example in batch]
+    losses = []
+    for question, weight in _LOSS_WEIGHTS.items():
+        names, chances = LABELS[question], logits[question].log_softmax(1)
+        right = torch.tensor([[n in (each[question] or names) for n in names] for each in answers])
+        loss = -chances.masked_fill(~right, -torch.inf).logsumexp(1)
+        if question == "expression":
+            best = torch.tensor([[names.index(each[question][0])] for each in answers])
+            share = torch.tensor([0.05 if e.line.is_public else 0.5 for _, e in batch])
+            loss = torch.lerp(loss, -chances.gather(1, best)[:, 0], share)
+        losses.append(weight * (loss - _SMOOTHING * chances.mean(1) * ~right.all(1)).sum())
     bad_news = torch.tensor([example.line.is_bad_news for _, example in batch])
     smiling = logits["expression"].softmax(1)[bad_news][:, _SMILES].sum(1)
     losses.append(-_SMILE_PENALTY * torch.log1p(-0.99 * smiling).sum())
@@ -93,24 +149,31 @@ def _evaluate(network: Network, encoder: Encoder) -> dict[str, float]:
     return {name: round(share, 3) for name, share in score(lines, answers).items()}
 
 
-def train(epochs: int, seed: int, folder: Path) -> None:
+def train(pretrained: Pretrained, options: argparse.Namespace) -> None:
     torch.set_num_threads(1)
     torch.manual_seed(0)  # every run starts alike, so that runs can be averaged
-    rng = random.Random(seed)
-    encoder = Encoder()
+    rng = random.Random(options.seed)
+    encoder = Encoder(pretrained)
     network = Network(encoder, LABELS)
-    lines = read_lines(*sorted((DATA / "train").glob("*.txt")))
-    plan = [_batches(encoder, epoch(lines, rng), rng) for _ in range(epochs)]
+    if options.start:
+        network.start_from(options.start)
+    public = read_public(options.public)
+    plan = [
+        _batches(encoder, _examples(pretrained, public, rng), rng) for _ in range(options.epochs)
+    ]
+    print(sum(len(b) * len(b[0][0]) for batches in plan for b in batches), "tokens", flush=True)
     groups = [{"params": part.parameters()} for part in (network.adapters, network.heads)]
     optimiser = torch.optim.AdamW(groups, weight_decay=0.05, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(
         optimiser,
-        list(_RATES),
+        [options.rate, _HEAD_RATE],
         total_steps=sum(map(len, plan)),
         pct_start=0.1,
         anneal_strategy="linear",
         cycle_momentum=False,
     )
+    folder = options.output or asset(f"decider/{pretrained.name}")
+    folder.mkdir(parents=True, exist_ok=True)
     for number, batches in enumerate(plan, 1):
         network.train()
         for batch in batches:
@@ -119,15 +182,19 @@ def train(epochs: int, seed: int, folder: Path) -> None:
             torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0, foreach=True)
             optimiser.step()
             schedule.step()
+        export(network, LABELS, folder)
         print(number, f"{time.process_time():.0f} s", _evaluate(network, encoder), flush=True)
-    folder.mkdir(parents=True, exist_ok=True)
-    export(network, LABELS, folder)
 
 
 if __name__ == "__main__":
+    models = {model.name: model for model in _PUBLIC}
     parser = argparse.ArgumentParser(usage=__doc__)
-    parser.add_argument("--epochs", type=int, default=6)
+    parser.add_argument("model", choices=models)
+    parser.add_argument("public", type=Path)
+    parser.add_argument("--start", type=Path, help="go on from this run's folder")
+    parser.add_argument("--epochs", type=int, default=4)
+    parser.add_argument("--rate", type=float, default=1e-3)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("-o", "--output", type=Path, default=asset("decider"))
+    parser.add_argument("-o", "--output", type=Path)
     arguments = parser.parse_args()
-    train(arguments.epochs, arguments.seed, arguments.output)
+    train(models[arguments.model], arguments)
