@@ -4,6 +4,7 @@ import math
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
+from numbers import Real
 from typing import cast
 
 import av
@@ -23,7 +24,7 @@ _NOTHING: Samples = np.zeros(0, np.float32)
 
 
 def check_rate(rate: int) -> None:
-    if not MIN_RATE <= rate <= MAX_RATE or rate != int(rate):
+    if not isinstance(cast(object, rate), Real) or not MIN_RATE <= rate <= MAX_RATE or rate % 1:
         raise AvatarError(
             f"A sample rate of {rate} Hz cannot be used. "
             f"Give a whole number from {MIN_RATE} to {MAX_RATE}."

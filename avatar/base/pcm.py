@@ -1,5 +1,6 @@
 """Sound as callers give it, decoded to mono floats. Every entry point takes it through here."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,12 @@ MAX_CHANNELS = 64
 
 _MAX_PEAK = 4.0  # a mix may overshoot full scale by this much
 _DAMAGED = 2.0**31  # no integer format reaches further, so this is no matter of scale
-_FILE_SIGNATURES = (b"RIFF", b"RF64", b"OggS", b"fLaC", b"ID3\x03", b"ID3\x04")
+_FILE_SIGNATURE = re.compile(
+    rb"RIFF|RF64|OggS|fLaC|FORM|caff|ID3[\2-\4]\0|....ftyp"
+    rb"|\x1a\x45\xdf\xa3"  # WebM
+    rb"|\xff[\xe2-\xfb].{2,40}(?:Xing|Info|LAME)",  # MP3 with no tag
+    re.DOTALL,
+)
 _BLOCK = 512  # samples between two updates of a downmix's weights
 _DECAY = 0.7  # of its covariance, at each block
 _CORRELATED = 0.5
@@ -23,13 +29,13 @@ Audio = bytes | bytearray | memoryview | NDArray[Any]
 class PcmDecoder:
     """One stream of PCM16 bytes, cut anywhere, or of int16 or float arrays."""
 
-    def __init__(self) -> None:
-        self._downmix = Downmix(1)
+    def __init__(self, *, refuses_files: bool = True) -> None:
+        self._refuses_files, self._downmix = refuses_files, Downmix(1)
         self.reset()
 
     def reset(self) -> None:
         """The utterance is over. A stray byte of it would turn the next one into noise."""
-        self._partial: bytes | None = None
+        self._partial, self._may_be_file = b"", self._refuses_files
 
     def decode(self, audio: Audio, channels: int = 1) -> Samples:
         if channels not in range(1, MAX_CHANNELS + 1):
@@ -37,13 +43,14 @@ class PcmDecoder:
         if isinstance(audio, memoryview) and audio.itemsize > 1:
             audio = np.asarray(audio)
         if isinstance(audio, bytes | bytearray | memoryview):
-            audio = self._whole_samples(bytes(audio), channels)
+            audio = self._whole_samples(bytes(audio), int(channels))
         if not isinstance(audio, np.ndarray) or (audio.dtype.kind != "f" and audio.dtype != "i2"):
             raise AvatarError("Give audio as PCM16 bytes, or as an int16 or float array.")
         if audio.ndim == 2 and audio.shape[0] > 1:
             channels = audio.shape[1]
         if audio.ndim > 2 or not 0 < channels <= MAX_CHANNELS or audio.size % channels:
             raise AvatarError(f"Audio of shape {audio.shape} is not (samples, channels).")
+        audio, channels = np.asarray(audio), int(channels)
         samples = _floats(audio) if audio.dtype.kind == "f" else audio * np.float32(1 / 32768)
         if channels == 1:
             return samples.ravel()
@@ -52,9 +59,10 @@ class PcmDecoder:
         return self._downmix.mono(samples.reshape(-1, channels))
 
     def _whole_samples(self, data: bytes, channels: int) -> NDArray[np.int16]:
-        if self._partial is None and data.startswith(_FILE_SIGNATURES):
-            raise AvatarError("These bytes are a sound file. Give only its samples, as PCM16.")
-        data = (self._partial or b"") + data
+        if self._may_be_file and _FILE_SIGNATURE.match(data):
+            raise AvatarError("These bytes are a sound file. Give PCM16, or use avatar.read_sound.")
+        self._may_be_file &= not data
+        data = self._partial + data
         whole = len(data) - len(data) % (2 * channels)
         self._partial = data[whole:]
         return np.frombuffer(data, "<i2", whole // 2)

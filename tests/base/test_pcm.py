@@ -1,10 +1,13 @@
+import io
+
+import av
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from avatar import AvatarError, Face
-from avatar.base.audio import to_pcm16
+from avatar.base.audio import audio_frame, to_pcm16
 from avatar.base.pcm import PcmDecoder
 from tests.conversation import RATE, speech
 
@@ -67,3 +70,27 @@ def test_a_stray_byte_does_not_spoil_the_next_utterance():
     list(face.animate(pcm + b"\1", RATE))
     again = sound_of(face.animate(pcm, RATE))
     np.testing.assert_array_equal(np.trim_zeros(again), np.trim_zeros(to_pcm16(VOICE) / 32768))
+
+
+@pytest.mark.parametrize(
+    ("container", "codec"),
+    [("webm", "libopus"), ("mp4", "aac"), ("aiff", "pcm_s16be"), ("mp3", "mp3")],
+)
+def test_the_bytes_of_any_usual_file_are_refused(container, codec):
+    saved, untagged = io.BytesIO(), {"id3v2_version": "0"} if container == "mp3" else {}
+    with av.open(saved, "w", container, container_options=untagged) as file:
+        stream = file.add_stream(codec, 48_000, layout="mono")
+        file.mux(stream.encode(audio_frame(VOICE, 48_000)) + stream.encode(None))
+    with pytest.raises(AvatarError, match="sound file"):
+        list(Face(None).animate([b"", saved.getvalue()], 48_000))
+
+
+@pytest.mark.parametrize("rate", ["16000", None, float("nan")])
+def test_a_rate_that_is_no_number_is_refused(rate):
+    with pytest.raises(AvatarError, match="whole number"):
+        Face(None).speak(VOICE, rate)
+
+
+def test_a_subclass_of_array_and_a_float_count_of_channels_are_read():
+    np.testing.assert_array_equal(PcmDecoder().decode(np.ma.array(VOICE)), VOICE)
+    assert len(PcmDecoder().decode(bytes(8), 2.0)) == 2

@@ -54,7 +54,7 @@ class Session:
         self._reported_s, self._final_s = 0.0, False
         self._awaited: dict[str, tuple[str, asyncio.Future[Json]]] = {}
         self._ids = itertools.count(1)
-        self._decoders = {direction: PcmDecoder() for direction in DIRECTIONS}
+        self._decoders = {direction: PcmDecoder(refuses_files=False) for direction in DIRECTIONS}
         self._warned = False
         self._closing: asyncio.Task[None] | None = None
 

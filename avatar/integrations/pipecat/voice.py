@@ -34,7 +34,8 @@ class Voice:
     def __init__(self, face: Face, pipeline_ns: Callable[[], int]) -> None:
         self._face, self._pipeline_ns = face, pipeline_ns
         self.shown = 0.0  # the time of the last picture
-        self._decoder = _new_decoder()
+        # Some voices begin with a WAV header, which the transport plays.
+        self._decoder = PcmDecoder(refuses_files=False)
         self._last_sound: OutputAudioRawFrame | None = None  # of the run that is still open
         self._uninterruptible: deque[Sound] = deque()  # not yet heard
         self._silent_s = _KEPT_SILENCE_S
@@ -63,7 +64,8 @@ class Voice:
             case TTSStoppedFrame() if isinstance(last := self._last_sound, TTSAudioRawFrame):
                 self._face.speak(bytes(2 * round(_PAUSE_S * last.sample_rate)), last.sample_rate)
                 self._face.flush()
-                self._last_sound, self._decoder = None, _new_decoder()
+                self._decoder.reset()
+                self._last_sound = None
         return 0.0
 
     def advance(self, shown: float) -> None:
@@ -74,7 +76,7 @@ class Voice:
     def interrupt(self) -> None:
         """As in the transport, what cannot be interrupted moves up and plays on."""
         self._face.interrupt()
-        self._decoder = _new_decoder()
+        self._decoder.reset()
         self._unworded_from, self._words_at, self._words_lead = None, 0.0, None
         kept, self._uninterruptible = self._uninterruptible, deque()
         at = min(kept[0].at or 0.0, self.shown) if kept else 0.0
@@ -106,10 +108,3 @@ class Voice:
             at = self._face.next_time + (frame.pts - self._pipeline_ns()) / 1e9
         self._unworded_from, self._words_at = None, max(at, self._words_at, self.shown)
         self._face.transcript(text, "output", self._words_at)
-
-
-def _new_decoder() -> PcmDecoder:
-    """Some voices begin with a WAV header. The transport plays it, so it is not refused here."""
-    decoder = PcmDecoder()
-    decoder.decode(b"")
-    return decoder
