@@ -9,7 +9,7 @@ import signal
 from collections.abc import Callable, Coroutine, Iterable
 from contextlib import AsyncExitStack, ExitStack
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, TypeVar
 
 from avatar.agents.channel import CLEAN_UP_S, Agent, Channel
 from avatar.base.loop_thread import LoopThread
@@ -86,24 +86,18 @@ class AgentSource(CardSource):
         """Run a coroutine on the agent's loop, from any thread."""
         return self._thread.submit(work)
 
-    def __enter__(self) -> Self:
-        with ExitStack() as stack:
-            # A full collection over the SDK's many classes would stop face and sound for 0.1 s.
-            gc.freeze()
-            stack.callback(gc.unfreeze)
-            # Left alone, a kill or a closed terminal would exit with the session open.
-            stack.enter_context(handling_stops(signal.default_int_handler))
-            stack.enter_context(self.card)
-            if self._recorder:
-                stack.enter_context(self._recorder)
-            stack.enter_context(self._thread)
-            stack.callback(self._end_call)
-            self.submit(self._open())  # not waited for: an agent may block its loop as it starts
-            self._stack = stack.pop_all()
-        return self
-
-    def __exit__(self, *error: Any) -> None:
-        self._stack.__exit__(*error)
+    def _open(self, stack: ExitStack) -> None:
+        # A full collection over the SDK's many classes would stop face and sound for 0.1 s.
+        gc.freeze()
+        stack.callback(gc.unfreeze)
+        # Left alone, a kill or a closed terminal would exit with the session open.
+        stack.enter_context(handling_stops(signal.default_int_handler))
+        super()._open(stack)
+        if self._recorder:
+            stack.enter_context(self._recorder)
+        stack.enter_context(self._thread)
+        stack.callback(self._end_call)
+        self.submit(self._start())  # not waited for: an agent may block its loop as it starts
 
     def _end_call(self) -> None:
         try:
@@ -111,7 +105,7 @@ class AgentSource(CardSource):
         except TimeoutError:
             log.warning("The agent blocks its event loop. Run slow work in asyncio.to_thread.")
 
-    async def _open(self) -> None:
+    async def _start(self) -> None:
         await self._running.enter_async_context(self.channel.running(self._agent))
         self._running.callback(asyncio.create_task(self._listen()).cancel)
 

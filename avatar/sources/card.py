@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack
-from typing import Self
+from typing import Any, Self
 
 from avatar.agents.inbox import Inbox
 from avatar.devices.base import RATE
@@ -36,11 +36,16 @@ class CardSource(RealTimeSource):
         return self.duration if self.duration is not None and self.duration <= until else None
 
     def __enter__(self) -> Self:
-        self.card.__enter__()
+        with ExitStack() as stack:
+            self._open(stack)
+            self._opened = stack.pop_all()
         return self
 
-    def __exit__(self, *error: object) -> None:
-        self.card.__exit__()
+    def __exit__(self, *error: Any) -> None:
+        self._opened.__exit__(*error)
+
+    def _open(self, stack: ExitStack) -> None:
+        stack.enter_context(self.card)
 
 
 class Playback(CardSource):
@@ -57,16 +62,10 @@ class Playback(CardSource):
         while self._waiting and self._waiting[0][0] < until:
             yield self._waiting.popleft()[1]
 
-    def __enter__(self) -> Self:
-        with ExitStack() as stack:
-            stack.enter_context(self._source)
-            self._read(_AHEAD_S)
-            stack.enter_context(self.card)
-            self._open = stack.pop_all()
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        self._open.close()
+    def _open(self, stack: ExitStack) -> None:
+        stack.enter_context(self._source)
+        self._read(_AHEAD_S)
+        super()._open(stack)
 
     def _read(self, until: float) -> None:
         """In steps, so that what carries no time of its own still reaches the face when due."""
