@@ -21,7 +21,7 @@ def check_size(size: tuple[int, int]) -> None:
 
 
 def frame_rate(fps: float | Fraction) -> Fraction:
-    """29.97 and its kin mean the exact broadcast rates."""
+    """29.97, 59.94 and the like mean the exact broadcast rates."""
     if not MIN_FPS <= fps <= MAX_FPS:
         raise AvatarError(f"The frame rate must be from {MIN_FPS} to {MAX_FPS}, not {fps}.")
     broadcast = Fraction(round(fps) * 1000, 1001)

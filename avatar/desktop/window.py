@@ -53,9 +53,9 @@ class WindowOutput(Output):
         self._captioned = style.captions
         self._sheet: Keys | Overlay | None = None
         self._layers = [Layer(hard=style.key_colour is not None) for _ in range(4)]
-        # A window that is dressed for an audience shows no hint.
-        staged = style.borderless or style.key_colour is not None
-        self._notice = ("", 0.0) if staged else ("Press H for keys", _HINT_S)
+        # A borderless or keyed window is meant to be captured, so it shows no hint.
+        captured = style.borderless or style.key_colour is not None
+        self._notice = ("", 0.0) if captured else ("Press H for keys", _HINT_S)
 
     def __enter__(self) -> Self:
         style, (width, height) = self._style, self._face.size

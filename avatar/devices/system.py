@@ -19,17 +19,17 @@ Kind = Literal["speaker", "microphone"]
 _PERIOD_MS, _BUFFER_MS = 20, 60
 _RECORDING_BUFFER_MS = 240  # adds no delay
 _BACKENDS = [miniaudio.Backend[name] for name in ("WASAPI", "COREAUDIO", "PULSEAUDIO", "ALSA")]
-# One keeps no time, and the other fills stderr when asked about.
+# The null device does not run in real time, and probing JACK floods stderr.
 _ALSA_PLUG_INS = (b"Discard all samples", b"JACK")
 
-# ALSA prints a page of complaints on a machine with no card. The handler must outlive its use.
+# ALSA prints many errors on a machine with no card. The handler must outlive its use.
 _ignore = ctypes.CFUNCTYPE(None)(lambda: None)
 if sys.platform == "linux":
     with suppress(OSError):
         ctypes.CDLL("libasound.so.2").snd_lib_error_set_handler(_ignore)
 
 
-class _Catalogue(miniaudio.Devices):  # type: ignore[misc]
+class _UsableDevices(miniaudio.Devices):  # type: ignore[misc]
     def _get_info(self, kind: object, device: Any) -> dict[str, Any]:
         """ALSA lists plug-ins that cannot be opened, and one of them would fail the whole list."""
         if self.backend != "ALSA":
@@ -55,8 +55,8 @@ class _Playback(miniaudio.PlaybackDevice):  # type: ignore[misc]
 
 def _devices(kind: Kind) -> list[dict[str, Any]]:
     try:
-        catalogue = _Catalogue(_BACKENDS)
-        found = catalogue.get_playbacks() if kind == "speaker" else catalogue.get_captures()
+        devices = _UsableDevices(_BACKENDS)
+        found = devices.get_playbacks() if kind == "speaker" else devices.get_captures()
     except miniaudio.MiniaudioError:
         return []
     return [device for device in found if device["usable"]]

@@ -1,4 +1,4 @@
-"""The user's words as speech recognisers deliver them: in drafts."""
+"""The user's words as speech recognisers deliver them: as interim results, then a final one."""
 
 import string
 

@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 
 Result = TypeVar("Result")
 
-_ANSWER_S = 6.0  # of quiet after a file has been sent, by which the agent has had its say
+_ANSWER_S = 6.0  # of quiet after a file has been sent, by which the agent has answered
 
 
 class AgentSource(CardSource):
@@ -119,7 +119,7 @@ class AgentSource(CardSource):
             if self._speech is not None:
                 await self._send_speech(self._speech)
                 return
-            self.card.listen()  # what was said before anyone could hear it
+            self.card.listen()  # discards what was said before anyone could hear it
             while True:
                 self.channel.hear(self.card.listen(), RATE)
                 await asyncio.sleep(BLOCK_S)

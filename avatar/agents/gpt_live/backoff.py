@@ -1,4 +1,4 @@
-"""When to try again. Every session costs at least 15 s, so trying has an end."""
+"""When to reconnect. Every session costs at least 15 s, so the tries are limited."""
 
 from avatar.agents.gpt_live.errors import ConnectionLost, ServerError
 from avatar.errors import AvatarError
@@ -29,7 +29,7 @@ class Backoff:
 
     def after_failure(self, error: ConnectionLost | ServerError) -> float:
         self._failures += 1
-        if isinstance(error, ServerError) and not error.passing:
+        if isinstance(error, ServerError) and not error.is_transient:
             raise error
         if self._failures > MAX_FAILURES:
             raise AvatarError(f"Gave up reconnecting after {self._failures} tries. {error}")

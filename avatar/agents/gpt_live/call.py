@@ -69,7 +69,7 @@ class Call:
         self.settings, self.decider = settings or Settings(), channel.decider
         self._attach, self._on_app_event = attach, on_event
         self.client, self._own_client = client or live_client(), client is None
-        self._transport = _transport_type("websocket" if attach else self.settings.transport)
+        self._transport = WebSocketTransport if attach else _transport_type(self.settings.transport)
         self.now, self.hear, self.take = channel.now, channel.hear, channel.take
         self._downlink, self._history = Downlink(channel, attached=attached), History()
         asked = DIRECTIONS if self.decider in ("live", "both") else ()
@@ -131,11 +131,13 @@ class Call:
         return playout.carries_silence and self.now() > playout.end + _STALL_S
 
     def mute(self, muted: bool = True) -> None:
-        (self.channel.muted_by.add if muted else self.channel.muted_by.discard)("app")
-        if self._reconnector.session and not self.status and not self._attach:
-            self._reconnector.session.transport.send(
-                {"type": f"session.input_audio.{'un' * (not muted)}mute"}
-            )
+        if muted:
+            self.channel.muted_by.add("app")
+        else:
+            self.channel.muted_by.discard("app")
+        if (session := self._reconnector.running) and not self._attach:
+            command = "mute" if muted else "unmute"
+            session.transport.send({"type": f"session.input_audio.{command}"})
 
     def publish(self, state: State) -> None:
         """Tell Live the application's state as it is now, silently. From any thread."""
@@ -242,9 +244,9 @@ class Call:
     async def _send_sound(self) -> None:
         """The user's sound never stops flowing, so the status can be kept up to date here too."""
         async for pcm in self.channel.listen(RATE):
-            self.channel.status = self.status or "waiting for Live" * self.stalled
-            if self._reconnector.session and not self.status:
-                self._reconnector.session.transport.send_sound(pcm)
+            self.channel.status = self.status or ("waiting for Live" if self.stalled else "")
+            if session := self._reconnector.running:
+                session.transport.send_sound(pcm)
 
     def _on_event(self, session: Session, event: Json) -> None:
         # Results still on their way would take the face back from the local decider.

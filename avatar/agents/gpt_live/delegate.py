@@ -71,10 +71,6 @@ class Delegate:
         self._unspoken: str | None = None  # a reply that Live has taken, and not yet begun to say
         self._seen: deque[tuple[Session, str]] = deque(maxlen=_REMEMBERED)
 
-    @property
-    def busy(self) -> bool:
-        return bool(self._jobs)
-
     def begin_session(self, instructions: str | None) -> Json:
         """The parts of the next session's configuration. Its timeline starts again."""
         self._text, self._last_offset_s = RequestText(), 0.0

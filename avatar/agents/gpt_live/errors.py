@@ -28,7 +28,7 @@ class WebRtcBlocked(ConnectionLost):
 
 
 class ServerError(AvatarError):
-    """OpenAI said no: as an HTTP status, an `error` event, or both."""
+    """A refusal from OpenAI: an HTTP status, an `error` event, or both."""
 
     def __init__(
         self, error: object, key: str, status: int | None = None, api: str = "Live"
@@ -49,7 +49,7 @@ class ServerError(AvatarError):
 
     @property
     def about_triggers(self) -> bool:
-        return not self.passing and bool(re.search(r"trigger|api\.decisions", self._subject))
+        return not self.is_transient and bool(re.search(r"trigger|api\.decisions", self._subject))
 
     @property
     def ends_call(self) -> bool:
@@ -58,7 +58,7 @@ class ServerError(AvatarError):
         return any(kind in self.kind for kind in kinds) and not self.lacks_permission
 
     @property
-    def passing(self) -> bool:
+    def is_transient(self) -> bool:
         """The same request may work later."""
         busy = "server_error" in self.kind or "rate_limit" in self.kind
         by_status = self.status is not None and (self.status in (408, 429) or self.status >= 500)
@@ -75,7 +75,7 @@ class ServerError(AvatarError):
             return "The account's quota is used up. Add credit in its billing settings."
         if self.status == 401 or self.ends_call:
             return "The API key was not accepted. Set OPENAI_API_KEY to a valid key."
-        if self.passing:
+        if self.is_transient:
             return "The service is busy or failing. Try again in a moment."
         if re.search(r"\bmodel", self._subject) and "trigger" not in self._subject:
             return (

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import operator
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -48,10 +47,14 @@ class Reconnector:
         self._hung_up = False
 
     @property
+    def running(self) -> Session | None:
+        return None if self.status else self.session
+
+    @property
     def billed_s(self) -> float:
+        current_s = self.session.billed_s if self.session else 0.0
         # Live's count is of the whole session, however often it is attached to.
-        joined = max if self._attached else operator.add
-        return float(joined(self._past_s, self.session.billed_s if self.session else 0.0))
+        return max(self._past_s, current_s) if self._attached else self._past_s + current_s
 
     @property
     def connected_s(self) -> float:
@@ -72,7 +75,7 @@ class Reconnector:
             self._task.cancel()
 
     async def until_ended(self) -> None:
-        """The last session is still open afterwards, for last words before `close_session`."""
+        """The last session is still open afterwards, for any commands before `close_session`."""
         try:
             await self._task
         except asyncio.CancelledError:

@@ -51,7 +51,7 @@ class Session:
         self._client, self._on_event, self._on_sound = client, on_event, on_sound
         self._started_at: float | None = None
         self._ended_at: float | None = None
-        self._reported_s, self._final_s = 0.0, False
+        self._reported_s, self._is_final = 0.0, False
         self._awaited: dict[str, tuple[str, asyncio.Future[Json]]] = {}
         self._ids = itertools.count(1)
         self._decoders = {direction: PcmDecoder(refuses_files=False) for direction in DIRECTIONS}
@@ -67,11 +67,9 @@ class Session:
     @property
     def billed_s(self) -> float:
         """Live's final figure, or else an estimate."""
-        return (
-            self._reported_s
-            if self._final_s
-            else max(self._reported_s, self.age_s, self.transport.prepaid_s)
-        )
+        if self._is_final:
+            return self._reported_s
+        return max(self._reported_s, self.age_s, self.transport.prepaid_s)
 
     async def open(self, *, attached: bool = False, timeout_s: float | None = None) -> None:
         started = None if attached else self._expect("start", "session.started")
@@ -181,7 +179,7 @@ class Session:
         match event:
             case {"type": "session.closed" | "session.usage.updated", "usage": {"seconds": used}}:
                 if (seconds := number(used)) is not None:
-                    self._reported_s, self._final_s = max(0.0, seconds), kind == "session.closed"
+                    self._reported_s, self._is_final = max(0.0, seconds), kind == "session.closed"
 
     def _settle(self, event: Json) -> bool:
         """Answer whoever awaits this event. True if it is an error that is theirs to handle."""

@@ -6,7 +6,6 @@ import logging
 from contextlib import suppress
 from typing import Any
 
-import numpy as np
 import openai
 from aiortc import RTCSessionDescription
 from aiortc.exceptions import OperationError
@@ -15,6 +14,7 @@ from avatar.agents.gpt_live.errors import WebRtcBlocked
 from avatar.agents.gpt_live.session import Session
 from avatar.agents.gpt_live.settings import RATE, Json
 from avatar.agents.gpt_live.transports import Listener, Sideband
+from avatar.base.pcm import PcmDecoder
 from avatar.errors import AvatarError
 from avatar.rtc.peer import Peer, is_loopback
 from avatar.rtc.voice import OPUS_RATE, VoiceTrack, receive_voice
@@ -34,7 +34,7 @@ class WebRtcTransport:
         self._client = client
         self._config: Any = config
         self._peer = Peer(loopback=is_loopback(client.base_url.host))
-        self._track = VoiceTrack(RATE)
+        self._track, self._decoder = VoiceTrack(RATE), PcmDecoder(refuses_files=False)
         self._receiver = self._peer.add_voice(self._track).receiver
         self._channel = self._peer.createDataChannel("oai-events")
         self._creation: asyncio.Task[Any] | None = None
@@ -78,7 +78,7 @@ class WebRtcTransport:
                 ) from error
 
     def send_sound(self, pcm: bytes) -> None:
-        self._track.push(np.frombuffer(pcm, "<i2") * np.float32(1 / 32768))
+        self._track.push(self._decoder.decode(pcm))
 
     async def close(self, *, finished: bool) -> None:
         for task in self._tasks:

@@ -113,13 +113,17 @@ class StandIn:
                     raise Rejection("unavailable", "The server is overloaded.", status=503)
                 return await endpoint(request)
             except Rejection as rejection:
-                self.faults += [str(rejection)] * (rejection.status == 400)
-                refusal = JSONResponse({"error": rejection.error}, rejection.status)
+                refusal = JSONResponse(self._refuse(rejection), rejection.status)
             if isinstance(request, WebSocket):
                 await request.send_denial_response(refusal)
             return refusal
 
         return guarded
+
+    def _refuse(self, rejection: Rejection) -> Json:
+        if rejection.status == 400:
+            self.faults.append(str(rejection))
+        return {"error": rejection.error}
 
     async def _body(self, request: Request, kind: Any) -> Json:
         try:
@@ -168,9 +172,8 @@ class StandIn:
         try:
             config = self._admit_start(await connection.receive())
         except Rejection as rejection:
-            self.faults += [str(rejection)] * (rejection.status == 400)
             connection.send(
-                json.dumps({"type": "error", "event_id": "e", "error": rejection.error})
+                json.dumps({"type": "error", "event_id": "e", **self._refuse(rejection)})
             )
             connection.send(None)
             await connection.done
@@ -184,9 +187,10 @@ class StandIn:
         start = None
         with suppress(ValueError, TypeError):
             start = json.loads(message)  # type: ignore[arg-type]
-        if check_event(start, PRIMARY_EVENTS)["type"] != "session.start":
+        event = check_event(start, PRIMARY_EVENTS)
+        if event["type"] != "session.start":
             raise Rejection("invalid_event", "The first event must be session.start.")
-        config: Json = check_event(start, PRIMARY_EVENTS)["session"]
+        config: Json = event["session"]
         if config.get("client"):
             raise Rejection("invalid_value", "Only WebRTC has filters.", "session.client")
         pcm = {"type": "audio/pcm", "rate": RATE}
