@@ -52,9 +52,9 @@ class _Judge:
 
 
 def _decode(path: Path) -> Samples:
-    sounds = list(Media(path))
-    resampler = Resampler(sounds[0].rate, RATE)
-    return np.concatenate([*(resampler.convert(s.samples) for s in sounds), resampler.flush()])
+    resampler = Resampler(RATE)
+    pieces = [resampler.convert(sound.samples, sound.rate) for sound in Media(path)]
+    return np.concatenate([*pieces, resampler.flush()])
 
 
 def _through(encoding: list[str], decoding: list[str]) -> Callable[[Samples], Samples]:

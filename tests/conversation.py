@@ -28,9 +28,9 @@ def speech(seconds=1.4, rate=RATE, voice="agent"):
     """Unbroken speech: one of the demo's sentences, over and over."""
     start, end = {"agent": (1.9, 3.3), "user": (9.9, 11.7)}[voice]
     sentence = _demo_voice(voice)[round(start * RATE) : round(end * RATE)]
-    resampler = Resampler(RATE, rate)
+    resampler = Resampler(rate)
     samples = np.resize(sentence, round(seconds * RATE))
-    return np.concatenate([resampler.convert(samples), resampler.flush()])
+    return np.concatenate([resampler.convert(samples, RATE), resampler.flush()])
 
 
 def silence(seconds, rate=RATE):

@@ -48,14 +48,17 @@ def frame_samples(frame: av.AudioFrame) -> Samples:
 
 
 class Resampler:
-    """A stream's change of rate. It holds back about a millisecond until `flush`.
+    """A stream brought to one rate from any. It holds back about a millisecond until `flush`.
 
     Keep one for as long as its rates serve: only a full garbage collection frees its memory.
     """
 
-    def __init__(self, from_rate: int, to_rate: int) -> None:
-        self.from_rate, self._to_rate = int(from_rate), int(to_rate)
-        self._taken = 0
+    def __init__(self, to_rate: int) -> None:
+        self._to_rate = int(to_rate)
+        self._begin(to_rate)
+
+    def _begin(self, from_rate: int) -> None:
+        self.from_rate, self._taken = int(from_rate), 0
         self._made = 0  # below zero while the padding of the last flush is still coming out
         if self.from_rate != self._to_rate:
             # av.AudioResampler would pull until it met an exception, which doubles the cost.
@@ -68,7 +71,11 @@ class Resampler:
             graph.link_nodes(self._source, graph.add("aresample", str(self._to_rate)), self._sink)
             graph.configure()
 
-    def convert(self, samples: Samples) -> Samples:
+    def convert(self, samples: Samples, rate: int) -> Samples:
+        if rate != self.from_rate:
+            end = self.flush()
+            self._begin(rate)
+            return np.concatenate([end, self.convert(samples, rate)])
         if self.from_rate == self._to_rate:
             return samples
         pieces = [_NOTHING]
@@ -91,7 +98,7 @@ class Resampler:
         padding = 128 * math.ceil(self.from_rate / self._to_rate)
         cycle = self.from_rate // math.gcd(self.from_rate, self._to_rate)
         padding += -(self._taken + padding) % cycle
-        end = self.convert(np.zeros(padding, np.float32))[:owed]
+        end = self.convert(np.zeros(padding, np.float32), self.from_rate)[:owed]
         self._made -= self._taken * self._to_rate // self.from_rate
         self._taken = 0
         return end
@@ -103,14 +110,12 @@ class Blocks:
     def __init__(self, rate: int, block_s: float, kept: int, on_add: Callable[[], object]) -> None:
         check_rate(rate)
         self._rate, self._size, self._on_add = rate, 2 * round(rate * block_s), on_add
-        self._resampler = Resampler(rate, rate)
+        self._resampler = Resampler(rate)
         self._whole: deque[bytes] = deque(maxlen=kept)
         self._partial = b""
 
     def add(self, samples: Samples, rate: int) -> None:
-        if rate != self._resampler.from_rate:
-            self._resampler = Resampler(rate, self._rate)
-        self._append(to_pcm16(self._resampler.convert(samples)).tobytes())
+        self._append(to_pcm16(self._resampler.convert(samples, rate)).tobytes())
 
     def add_silence(self, seconds: float) -> None:
         self._append(bytes(2 * round(seconds * self._rate)))
@@ -138,17 +143,15 @@ class SoundQueue:
         self.written = 0  # the sample at which readable sound ends
         self.end = 0.0  # the time at which the sound that was added ends
         self._pieces: deque[tuple[int, Samples]] = deque()
-        self._resampler = Resampler(rate, rate)
+        self._resampler = Resampler(rate)
         self._flowing = False
 
     def add(self, samples: Samples, rate: int, at: float) -> None:
         same_rate = rate == self._resampler.from_rate
         if not (self._flowing and same_rate and abs(at - self.end) <= SEAM_S):
             self._end_run()
-            if not same_rate:
-                self._resampler = Resampler(rate, self.rate)
             self.written, self.end, self._flowing = round(at * self.rate), at, True
-        self._append(self._resampler.convert(samples))
+        self._append(self._resampler.convert(samples, rate))
         self.end += len(samples) / rate
 
     def read(self, count: int) -> Samples:

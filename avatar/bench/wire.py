@@ -53,7 +53,7 @@ def _call(transport: str, plan: Plan, arrived: Callable[[str], None]) -> Iterato
     logging.getLogger("avatar").setLevel(logging.WARNING)  # no money is being spent
     with source:
         source.submit(source.call.connected()).result()
-        server.send(("say", Resampler(plan.speech.rate, RATE).convert(plan.speech.samples)))
+        server.send(("say", Resampler(RATE).convert(plan.speech.samples, plan.speech.rate)))
         sender = threading.Thread(target=send, args=[source.now()])
         sender.start()
         try:

@@ -46,7 +46,7 @@ class AvatarGenerator(VideoGenerator):
         self._interim = InterimTranscripts(self.face)
         self._held: deque[tuple[float, rtc.AudioFrame | AudioSegmentEnd]] = deque()
         self._handing_over = asyncio.Lock()
-        self._resampler: Resampler | None = None
+        self._decoder, self._resampler = PcmDecoder(), Resampler(self.face.rate)
         self._runner: AvatarRunner | None = None
 
     async def start(self, session: AgentSession[Any], room: rtc.Room) -> None:
@@ -75,19 +75,17 @@ class AvatarGenerator(VideoGenerator):
 
     async def push_audio(self, frame: rtc.AudioFrame | AudioSegmentEnd) -> None:
         if isinstance(frame, AudioSegmentEnd):
-            self._flush()
+            self._speak(self._resampler.flush())
             self.face.flush()
             self._held.append((self.face.speaks_until, frame))
             return
-        if self._resampler is None or self._resampler.from_rate != frame.sample_rate:
-            self._flush()
-            self._resampler = Resampler(frame.sample_rate, self.face.rate)
-        self._speak(self._resampler.convert(PcmDecoder().decode(frame.data, frame.num_channels)))
+        samples = self._decoder.decode(frame.data, frame.num_channels)
+        self._speak(self._resampler.convert(samples, frame.sample_rate))
 
     def clear_buffer(self) -> Coroutine[None, None, None] | None:
         self.face.interrupt()
         self._held.clear()
-        self._resampler = None
+        self._resampler.flush()
         # The runner would count a piece that it is still taking as the start of the next reply,
         # and then never report the real one.
         return self._handed_over() if self._handing_over.locked() else None
@@ -118,11 +116,6 @@ class AvatarGenerator(VideoGenerator):
     async def _handed_over(self) -> None:
         async with self._handing_over:
             pass
-
-    def _flush(self) -> None:
-        if self._resampler:
-            self._speak(self._resampler.flush())
-        self._resampler = None
 
     def _speak(self, samples: Samples) -> None:
         rate, period = self.face.rate, float(1 / self.face.fps)

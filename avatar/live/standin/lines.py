@@ -13,7 +13,7 @@ from avatar.events import Decision, Direction, Samples, Transcript
 from avatar.live.standin.behaviour import Answers
 from avatar.resources import asset
 from avatar.sources.events import read_events
-from avatar.sources.media import Media
+from avatar.sources.media import read_sound
 
 _WORD_S = 0.24
 _FORMANTS = {"a": (750, 1250), "e": (500, 1900), "i": (320, 2300), "o": (480, 850), "u": (330, 800)}
@@ -66,8 +66,7 @@ def demo_lines() -> list[Line]:
         for event in events
         if isinstance(event, Decision)
     }
-    blocks = list(Media(asset("demo/agent.opus")))
-    voice = Resampler(blocks[0].rate, RATE).convert(np.concatenate([b.samples for b in blocks]))
+    voice = Resampler(RATE).convert(*read_sound(asset("demo/agent.opus")))
     deltas = sorted((e for e in events if isinstance(e, Transcript)), key=lambda d: d.start or 0)
     lines = []
     for direction, turn in itertools.groupby(deltas, lambda delta: delta.direction):

@@ -54,7 +54,7 @@ class Protocol:
         self._expires_at = round(time.time() + behaviour.lifetime_s)
         self._fed_until = self._voiced_at = -1.0
         self._delegations: set[str] = set()
-        self._decoder, self._resampler = PcmDecoder(), Resampler(RATE, RATE)
+        self._decoder, self._resampler = PcmDecoder(), Resampler(RATE)
 
     @property
     def now(self) -> float:
@@ -107,9 +107,7 @@ class Protocol:
         if len(samples) and samples.std() > _VOICE_LEVEL and not self.muted:
             self._voiced_at, self.voiced_s = self.now, self.voiced_s + length
         if sidebands := self.connections[1:]:
-            if rate != self._resampler.from_rate:
-                self._resampler = Resampler(rate, RATE)
-            audio = encoded(self._resampler.convert(samples))
+            audio = encoded(self._resampler.convert(samples, rate))
             for connection in sidebands:
                 connection.send(json.dumps({"type": "session.input_audio.append", "audio": audio}))
 

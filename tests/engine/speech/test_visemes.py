@@ -27,8 +27,8 @@ SECONDS = np.arange(4 * RATE) / RATE
 
 
 def resampled(samples, from_rate, to_rate):
-    resampler = Resampler(from_rate, to_rate)
-    return np.concatenate([resampler.convert(samples), resampler.flush()])
+    resampler = Resampler(to_rate)
+    return np.concatenate([resampler.convert(samples, from_rate), resampler.flush()])
 
 
 @cache
