@@ -32,7 +32,6 @@ from avatar.events import (
     Transcript,
 )
 from avatar.realtime.decider import APP
-from avatar.sources import Source
 from avatar.sources.media import Media
 from avatar.sources.script import Script
 
@@ -170,7 +169,7 @@ class Recorder:
             log.warning("%s", self._fault)
 
 
-class Recording(Source):
+class Recording(Script):
     """A recording played back. `decider` is the one that the call used."""
 
     def __init__(self, folder: Path, events: Iterable[Iterable[Message]] = ()) -> None:
@@ -187,12 +186,8 @@ class Recording(Source):
                 f"{manifest} is damaged, or from a newer version of avatar ({explain(error)})."
             ) from error
         tracks = [Media(folder / f"{side}.wav", side) for side in DIRECTIONS]
-        self._script = Script(tracks, [_events(folder / _EVENTS), *events])
+        super().__init__(tracks, [_events(folder / _EVENTS), *events])
         self.duration = tracks[-1].duration
-
-    def take(self, until: float) -> Iterator[Event]:
-        yield from self._script.take(until)
-        self.ended_at = self._script.ended_at
 
 
 def _events(path: Path) -> Iterator[Message]:
