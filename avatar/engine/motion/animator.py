@@ -86,6 +86,7 @@ class Animator:
         self._breath.tick(now, turns, preview)
         if not self._calm:
             self._hands.sober = self.moods.sober
+            self._hands.may_beat = not (self.moods.sober and now < self.moods.subdued_until)
             self._hands.tick(now, turns, preview)
 
     def pose(self, now: float, visemes: Mapping[str, float]) -> Pose:

@@ -42,6 +42,7 @@ class Hands:
         self._named = False
         self.intensity = 0.7
         self.sober = 0.0
+        self.may_beat = True
 
     def play(self, gesture: Gesture, now: float) -> None:
         if not moves_arms(gesture):
@@ -62,7 +63,7 @@ class Hands:
 
     def tick(self, now: float, turns: TurnTaking, preview: Preview) -> None:
         speaking = turns.floor != "input" and now < preview.speech_until + _SETTLE_AFTER_S
-        going_on = turns.floor == "output" and turns.agent.talking
+        going_on = self.may_beat and turns.floor == "output" and turns.agent.talking
         going_on &= preview.speech_until > max(now, turns.agent.phrase_start + _WORTH_RISING_S)
         if self._named:
             if now >= self._named_until:

@@ -26,6 +26,8 @@ _FAINT = 0.002
 _RENEWABLE_S, _TRACE = 1.0, 0.25
 _TAG_AFTER_WORD_S = 1.5
 _SMILE_UNDER_SPEECH_S = 1.5
+_STILL_S = 10.0  # of the hands, after grave news
+_GENTLE_S, _GENTLE = 4.0, 0.4  # the first smile after a sober tone
 _AFTER_FROWN_S = 4.0  # before the resting smile returns
 _TO_SOBER_S, _TO_LIGHT_S = 0.3, 2.5
 
@@ -56,15 +58,19 @@ class Moods:
         self._aimed: Channels = {}
         self._turn_began = 0.0
         self.strong = False
+        self.subdued_until = -1.0  # after the tone has changed, either way
         self.sober = 0.0  # 1 while the face keeps from smiling
 
     def react(self, direction: Direction, reaction: Reaction, now: float) -> None:
         """Take a decider's reaction."""
         mood = self._moods[direction]
         mood.intensity = reaction.get("intensity", mood.intensity)
+        was_sober = self._tone.is_sober
         if direction == "input":
             self._tone.hear(reaction, mood.intensity)
         self._follow_tone(reaction)
+        if was_sober != self._tone.is_sober:
+            self.subdued_until = now + (_STILL_S if self._tone.is_sober else _GENTLE_S)
         if "expression" not in reaction:
             return
         shares = self._suited(reaction["expression"])
@@ -126,6 +132,9 @@ class Moods:
         weight = 0.0 if mood is None else mood.intensity * (_TRACE if is_trace else 1.0)
         wanted = {} if mood is None else {n: s * weight for n, s in mood.shares.items()}
         wanted.pop(NEUTRAL, None)
+        # The words that lighten the tone may be a fond memory, which is no cause to grin.
+        if mood is self._moods["input"] and now < self.subdued_until:
+            wanted |= {name: min(wanted[name], _GENTLE) for name in wanted.keys() & self._smiling}
         # A wait for the reply never hides a feeling; real work in hand shares the face with it.
         if turns.stance == "thinking" and mood is not self._shown and (turns.busy or not wanted):
             wanted = {name: weight * (1 - _THINKING) for name, weight in wanted.items()}

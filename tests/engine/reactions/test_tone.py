@@ -41,6 +41,19 @@ def test_a_smile_that_came_before_the_news_is_taken_back():
     assert smile(engine.pose(1.4)) < 0.02
 
 
+def test_the_hands_are_still_just_after_grave_news():
+    def highest(*events):
+        seen = poses(engine_with(*events, Sound("output", speech(5), RATE, 1)), 6, 10)
+        return max(arm.up for pose in seen for arm in pose.arms)
+
+    assert highest(*GRAVE) < -0.9 < highest()
+
+
+def test_the_first_smile_after_grave_news_is_gentle():
+    engine = engine_with(*GRAVE, *cue("input", 20, "happy", "high"), *cue("output", 25, "happy"))
+    assert 0.2 < engine.pose(22).expressions["happy"] < 0.45 < engine.pose(26).expressions["happy"]
+
+
 def test_sympathy_lasts_into_a_courteous_reply():
     said = Sound("output", speech(2), RATE, 1)
     assert wearing(engine_with(*GRAVE, said, *cue("output", 1.2, "grateful")).pose(2.5)) == "sad"
