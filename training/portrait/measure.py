@@ -51,9 +51,6 @@ def measure(folder: Path) -> dict[str, Array]:
     below = smoothstep(3, 8, -points[:, 1])
     held = on_face | (beyond > 2 + 3.5 * below)
     moves = np.array([_extend(layout, held, surface @ shape) for shape in shapes.values()])
-    for move, name in zip(moves, shapes, strict=True):
-        if name.startswith("brow"):
-            _stiffen_brows(move, layout)
     depths = np.where(
         on_face, surface @ neutral[:, 2], _EAR_DEPTH + (_NECK_DEPTH - _EAR_DEPTH) * below
     )
@@ -149,15 +146,6 @@ def _extend(layout: Layout, held: Array, values: Array) -> Array:
     solved = spsolve(laplacian[:, ~held], -laplacian[:, held] @ values[held])
     extended[~held] = solved.reshape(-1, values.shape[1])
     return extended
-
-
-def _stiffen_brows(move: Array, layout: Layout) -> None:
-    """Move a brow as one piece. Its hair would smear, so only the skin below it may stretch."""
-    (x, y), upper, lower = layout.points.T, layout.outlines["brows"], layout.outlines["under_brows"]
-    top, bottom = np.interp(x, x[upper], y[upper]), np.interp(x, x[lower], y[lower])
-    whole = np.column_stack([np.interp(x, x[upper], values) for values in move[upper].T])
-    share = np.clip((y - bottom + 1.1) / 1.0, 0, 1) * (y <= top) * (1 - smoothstep(5.6, 7, abs(x)))
-    move += (share * smoothstep(0, 1.2, abs(x)))[:, None] * (whole - move)
 
 
 def _lit(scan: Array, skin: Array) -> Array:

@@ -138,7 +138,7 @@ class Deformer:
         # Shares of the opening: the lids follow the gaze, and the lower one rises in a smile.
         top = (
             1
-            + strength * (0.16 * wide - 0.07 * cheek + 0.08 * brow * (1 - cheek) - 0.08 * squint)
+            + strength * (0.16 * wide - 0.07 * cheek + 0.14 * brow * (1 - cheek) - 0.08 * squint)
             + (0.5 if up > 0 else 1.1) * up
         )
         bottom = strength * (0.16 * squint + 0.22 * cheek) + 0.25 * up

@@ -100,7 +100,7 @@ def _lid(plane: Plane, upper: Array, lower: Array, x: Array, y: Array) -> tuple[
     # A shut lid bulges out of the brow's shadow.
     skin = mix(skin, cheek, 0.2)
     shaded = ((cheek @ LUMA + 0.02) / (skin @ LUMA + 0.02)).clip(1, 2.5)
-    skin *= (shaded ** (0.22 * (1 - across[:1] ** 2)))[..., None]
+    skin *= (shaded ** (0.45 * (1 - across[:1] ** 2)))[..., None]
     bulge = (1 - across**2) * np.sin(np.pi * rise.clip(0, 1) ** 0.9)
     below = plane.colours(x, bottom.min() - 1.5 + 0.5 * y) @ LUMA
     pores = ((below + 0.02) / (blur(below, 4, 2.5) + 0.02)).clip(0.93, 1.07)

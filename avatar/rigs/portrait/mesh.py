@@ -7,8 +7,10 @@ import numpy as np
 from avatar.pose import sided
 from avatar.rigs.maths import Array, smoothstep
 from avatar.rigs.portrait.curves import thin_plate
+from avatar.rigs.portrait.imaging import mix
 from avatar.rigs.portrait.stored import Fit, Settings
 from avatar.rigs.portrait.template import SIDES, template
+from avatar.rigs.portrait.tiles import height
 
 _WIDEST_RESTING_SMILE = 0.3  # of a picture with parted lips
 _RELIEF = 0.7  # the full depth would fold the far cheek of a turned head
@@ -70,12 +72,7 @@ class Mesh:
             eye.move(self.pictured, self._raised(eye, [settings.eyelids_mm, 0]))
         self.pixels = fit.to_picture(self.pictured[:, :2], depths)  # each vertex's texel
 
-        # A low brow has further to rise.
-        lids = np.concatenate([eye.upper for eye in self.eyes])
-        room = self.pictured[base.outlines["under_brows"], 1].mean() - self.pictured[lids, 1].mean()
-        self.shapes[base.weights(sided({"browInnerUp": 1, "browOuterUp": 1})) > 0] *= np.interp(
-            room, [1.0, 1.7], [1.25, 0.9]
-        )
+        self._fit_brows()
         if settings.glasses:
             self._hold_glasses()
 
@@ -101,6 +98,31 @@ class Mesh:
             [base.triangles, *(o.triangles() for o in (self.mouth, *self.eyes))]
         )
         self.triangles = triangles[depths[triangles].mean(1).argsort()]  # back to front
+
+    def _fit_brows(self) -> None:
+        """A brow moves as one piece, or its hair would smear. The skin below stretches evenly."""
+        base, (x, y) = template(), self.pictured[:, :2].T
+        top, bottom, lids = (
+            height(self.pictured[outline], x)
+            for outline in (
+                base.outlines["brows"],
+                base.outlines["under_brows"],
+                np.concatenate([eye.upper for eye in self.eyes]),
+            )
+        )
+        room = (bottom - lids).clip(0.2)
+        lashes = (room - 0.7).clip(0.05, 0.3)  # they keep their length where there is room
+        share = ((y - lids - lashes) / (room - lashes)).clip(0, 1)[:, None]
+        further = np.interp(np.median(room[base.outlines["brows"]]), [0.8, 1.4], [1.2, 0.95])
+        ends = x[base.outlines["brows"][[0, -1]]]
+        within = smoothstep(-1.4, -0.3, np.minimum(x - ends[0], ends[1] - x))
+        within *= (y <= top) * smoothstep(-0.6, 0, y - lids)
+        for name, shape in zip(base.shape_names, self.shapes, strict=True):
+            if name.startswith("brow"):
+                brow = base.outlines["brows"]
+                whole = np.column_stack([np.interp(x, x[brow], move) for move in shape[brow, :3].T])
+                shape[:, :3] = mix(shape[:, :3], share * whole, within[:, None])
+                shape *= further if "Up" in name else 1  # a low brow has further to rise
 
     def _hold_glasses(self) -> None:
         """Expressions leave the lenses and their rims still. Only the lids move behind them."""

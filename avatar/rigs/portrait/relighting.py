@@ -60,16 +60,15 @@ def brow_shadows(person: Image.Image, fit: Fit) -> GainMap:
     across = smoothstep(-0.5, 0.5, np.minimum(x - lids[0, 0], lids[-1, 0] - x))
     hollow = (
         across
-        * smoothstep(0.1, 0.3, y - height(lids, x))
-        * smoothstep(0.03, 0.35, height(under, x) - y)
+        * smoothstep(0.08, 0.25, y - height(lids, x))
+        * smoothstep(0, 0.2, height(under, x) - y)
     )
     hollow *= smoothstep(0.6, 1.6, abs(x - lids[:, 0].mean()))
     around = across * (
         (abs(y - height(over, x) - 0.6) < 0.3) | (abs(y - lids[:, 1].min() + 1.3) < 0.4)
     )
-    return GainMap(
-        _limited(0.6 * blur(_level(light, around, 1.2) - light, 1), 0, 0.5) * hollow[..., None], box
-    )
+    gains = _limited(0.65 * blur(_level(light, around, 1.2) - light, 0.6), 0, 0.62)
+    return GainMap(gains * hollow[..., None], box)
 
 
 def _patch(person: Image.Image, fit: Fit, centre: Array) -> tuple[Array, Array, Box]:

@@ -21,7 +21,8 @@ _CURVES = {
     "left_upper_lid": [362, 398, 384, 385, 386, 387, 388, 466, 263],
     "left_lower_lid": [362, 382, 381, 380, 374, 373, 390, 249, 263],
 }
-_UNDER_BROWS = [46, 53, 52, 65, 55, 285, 295, 282, 283, 276]
+_UNDER_BROWS = [46, 53, 52, 65, 55], [285, 295, 282, 283, 276]
+_CORNER_CM = 0.12  # the landmarks stop short of an eye's corners
 _PARTED_CM, _TEETH_SHOW_CM = 0.17, 0.33
 _FINE = 4  # samples for each column of the mesh
 
@@ -57,8 +58,9 @@ class Tracer:
         found = self._lips()
         for side, iris in zip(SIDES, IRISES, strict=True):
             even = columns(len(template().outlines[f"{side}_upper_lid"]))
+            wider = _CORNER_CM * np.linspace(-1, 1, len(even))[:, None] ** 3 * self._right
             upper, lower = (
-                resample(self._points[_CURVES[f"{side}_{lid}_lid"]], even)
+                resample(self._points[_CURVES[f"{side}_{lid}_lid"]], even) + wider
                 for lid in ("upper", "lower")
             )
             # The lower lid begins where the dark iris ends.
@@ -68,7 +70,7 @@ class Tracer:
             arch = np.sqrt(np.sin(np.pi * even).clip(0))[:, None] * self._down
             found[f"{side}_upper_lid"] = upper - 0.015 * arch
             found[f"{side}_lower_lid"] = lower + offsets[rises.argmax()].clip(-0.06, 0.05) * arch
-        found["under_brows"] = self._points[_UNDER_BROWS]
+        found["under_brows"] = np.concatenate([self._under_brow(side, found) for side in (0, 1)])
         parts = np.split(self._points[LANDMARKS[:36]], [17, 27])
         return found | dict(zip(("jaw", "brows", "nose"), parts, strict=True))
 
@@ -127,6 +129,17 @@ class Tracer:
         if np.median(shown[:, middle].sum(0)) * 0.02 < _TEETH_SHOW_CM or white < 0.85 * lip:
             return np.zeros((0, 2))
         return np.asarray(upper + gaussian_filter1d(depths[rows], 0.7)[:, None] * self._down)
+
+    def _under_brow(self, side: int, outlines: dict[str, Array]) -> Array:
+        """Where the hair ends. The landmarks run through the middle of a thick brow."""
+        marks = self._points[_UNDER_BROWS[side]]
+        lid = outlines[f"{SIDES[side]}_upper_lid"]
+        room = np.linalg.norm(marks[:, None] - lid, axis=2).min() / self._cm
+        offsets = np.linspace(0, min(0.6, 0.5 * room), 16)
+        light = (self._strip(resample(marks, np.linspace(0.15, 0.85, 20)), offsets) @ LUMA).mean(1)
+        # Under a deep brow it never grows lighter, and the shadow goes with the hair.
+        lighter = light > 0.25 * light[0] + 0.75 * light.max()
+        return np.asarray(marks + offsets[max(lighter.argmax(), 5)] * self._down)
 
     def _lips(self) -> dict[str, Array]:
         count = len(template().outlines["upper_lip"])
