@@ -33,7 +33,7 @@ class Layers(NamedTuple):
 
 def frame_layers(character: Character, framing: Framing) -> Layers:
     fit, size = character.portrait.fit, framing.size
-    view = aim(fit, framing.view, size)
+    view = aim(character.portrait, framing.view, size)
     if framing.background:
         background = Image.fromarray(background_pixels(framing.background, size))
     else:

@@ -5,16 +5,18 @@ import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from PIL import Image
+from PIL import Image, ImageDraw
 from scipy.ndimage import binary_fill_holes
 
 from avatar.engine.motion.stills import still
 from avatar.errors import AvatarError
 from avatar.pose import BLENDSHAPES, VISEMES, Body, Gaze, Head, Pose, sided
 from avatar.rigs import Framing, load_rig
+from avatar.rigs.portrait.stored import Portrait
 from avatar.vocabulary import Vocabulary
 from tests.rigs.portrait.painted import (
     CM,
+    COLOURS,
     LEFT_EYE,
     MOUTH,
     RIGHT_EYE,
@@ -134,6 +136,14 @@ def test_the_person_moves_over_a_still_background(drawer, folder):
         assert coloured(draw(body=body), "shirt").sum() > coloured(rest, "shirt").sum() + 300
 
 
+def test_a_raised_brow_keeps_its_thickness(drawer, folder):
+    draw = drawer(folder)
+    rest, raised = draw(), draw(blendshapes=sided({"browInnerUp": 1, "browOuterUp": 1}))
+    assert centre(raised, "brows")[1] < centre(rest, "brows")[1] - 0.6 * CM
+    areas = [coloured(pixels, "brows", 60).sum() for pixels in (rest, raised)]
+    assert areas[1] == pytest.approx(areas[0], rel=0.15)
+
+
 def test_glasses_stay_rigid_while_the_brows_move(painted):
     feeling = sided({"browInnerUp": 1, "browOuterUp": 1, "mouthSmile": 1, "cheekSquint": 1})
 
@@ -178,11 +188,30 @@ def test_views_frame_the_head_more_or_less_closely(drawer, tmp_path):
     portrait = paint()
     fit = portrait.fit.model_copy(update={"size": (1200, 1400)})
     layers = (image.crop((0, 0, *fit.size)) for image in (portrait.person, portrait.background))
-    type(portrait)(*layers, fit, portrait.settings).save(tmp_path)
+    Portrait(*layers, fit, portrait.settings).save(tmp_path)
     head, bust, full = (
         coloured(drawer(tmp_path, view=view)(), "lips").sum() for view in ("head", "bust", "full")
     )
     assert head > 1.5 * bust > 2.5 * full > 0
+
+
+@pytest.mark.parametrize("view", ["head", "bust"])
+def test_a_view_leaves_room_for_a_hat(drawer, tmp_path, view):
+    portrait, top = paint(), 200
+    fit = portrait.fit.model_dump()
+    fit["size"] = 1200, 1400
+    for points in (
+        *fit["outlines"].values(),
+        irises := [*fit["irises"]],
+        origin := [fit["origin"]],
+    ):
+        points[:] = [(x, y + top, *rest) for x, y, *rest in points]
+    fit = type(portrait.fit)(**fit | {"irises": irises, "origin": origin[0]})
+    person = portrait.person.crop((0, -top, 1200, 1400 - top))
+    ImageDraw.Draw(person).rectangle((160, top - 90, 320, top + 100), COLOURS["rims"])
+    Portrait(person, Image.new("RGB", fit.size), fit, portrait.settings).save(tmp_path)
+    hat = coloured(drawer(tmp_path, view=view)(), "rims")
+    assert hat.any() and not hat[:8].any()
 
 
 @pytest.mark.parametrize(
