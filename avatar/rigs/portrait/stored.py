@@ -9,7 +9,7 @@ from PIL import Image
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from avatar.base.images import read_image
-from avatar.base.textfiles import explain, read_text, read_toml
+from avatar.base.textfiles import explain, read_toml
 from avatar.errors import AvatarError
 from avatar.rigs import PORTRAIT_MANIFEST
 from avatar.rigs.maths import Array, from_euler
@@ -18,6 +18,7 @@ from avatar.rigs.portrait.template import template
 VERSION = 1
 FIT, PERSON, BACKGROUND = "fit.json", "person.png", "background.png"
 MAX_SIDE = 2048
+_MOST_FIT_BYTES = 1_000_000
 _REMAKE = "Make the folder again with `avatar new`."
 
 Coordinate = Annotated[float, Field(ge=-4 * MAX_SIDE, le=4 * MAX_SIDE)]
@@ -145,7 +146,10 @@ def stored_files(folder: Path) -> list[Path]:
 def read_folder(folder: Path) -> Portrait:
     settings = read_toml(folder / PORTRAIT_MANIFEST, Settings)
     try:
-        fit = Fit.model_validate_json(read_text(folder / FIT))
+        with (folder / FIT).open("rb") as file:
+            fit = Fit.model_validate_json(file.read(_MOST_FIT_BYTES))
+    except OSError as error:
+        raise AvatarError(f"Cannot read {folder / FIT}: {error.strerror}. {_REMAKE}") from error
     except ValidationError as error:
         raise AvatarError(f"{folder / FIT} is damaged ({explain(error)}). {_REMAKE}") from error
     person, background = (read_image(folder / name, MAX_SIDE) for name in (PERSON, BACKGROUND))
