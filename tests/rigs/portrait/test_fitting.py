@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from click.testing import CliRunner
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageFilter
 
 from avatar.cli import cli
 from avatar.errors import AvatarError
@@ -129,6 +129,20 @@ def test_of_two_faces_the_largest_is_taken_and_the_other_stays_behind(fitted):
     assert portrait.fit.origin[0] > 700 and portrait.person.getpixel((200, 380))[3] == 0
 
 
+def test_a_neighbour_who_touches_the_person_stays_behind(fitted):
+    pair = scene((900, 560), (3, 560, 340))
+    pair.paste(face(10, 480).crop((40, 0, 440, 480)), (0, 80))
+    person = fitted(pair)[0].person
+    assert (person.getpixel((200, 320))[3], person.getpixel((620, 300))[3]) == (0, 255)
+
+
+def test_sunglasses_are_held_rigid(fitted):
+    image = face(4, 500)
+    for x, y, _ in fitted(image)[0].fit.irises:
+        ImageDraw.Draw(image).ellipse((x - 56, y - 38, x + 56, y + 52), (25, 20, 25))
+    assert fitted(image)[0].settings.glasses
+
+
 def test_a_cut_out_keeps_its_own_alpha_and_nothing_that_it_hid(fitted):
     cut_out = face(8).copy()
     cut_out.putalpha(
@@ -154,6 +168,8 @@ def masked(colour):
         (lambda: scene((9000, 2)), "No face"),
         (lambda: face(1, 100), "too small: 2. pixels"),
         (lambda: face(1).crop((0, 0, 892, 640)), "cuts through the face"),
+        (lambda: face(1, 60).resize((600, 600)), "too blurred"),
+        (lambda: face(4, 500).filter(ImageFilter.GaussianBlur(6)), "too blurred"),
         (lambda: masked((140, 185, 215)), "mouth .* covered"),
         (lambda: masked((175, 130, 110)), "mouth .* covered"),
     ],

@@ -8,17 +8,19 @@ from avatar.errors import AvatarError
 from avatar.rigs.maths import Array
 from avatar.rigs.portrait.fitting.faces import around, eye_distance
 from avatar.rigs.portrait.fitting.head import LANDMARKS
-from avatar.rigs.portrait.fitting.networks import LANDMARK_SIDE, Networks, Pyramid
+from avatar.rigs.portrait.fitting.networks import LANDMARK_SIDE, Networks, Pyramid, Square
 from avatar.rigs.portrait.fitting.outlines import EYE_DISTANCE_CM
-from avatar.rigs.portrait.imaging import pixel_centres, sample
+from avatar.rigs.portrait.imaging import LUMA, blur, pixel_centres, sample
 
 FEWEST_PIXELS, ENOUGH_PIXELS = 32, 70  # between the eyes
 MOST_TURN_DEGREES, BEST_TURN_DEGREES = 35, 23
 
+_NOSE = 5
 _LIPS = [13, 14, 82, 312, 87, 317, 0, 17, 61, 291]
 _LIDS = [159, 386], [145, 374]
 _SHUT_CM = 0.28  # narrow, smiling eyes measure 0.4
-_LEAST_FOLLOWING = 0.42  # bare mouths score 0.5 to 0.9
+_LEAST_FOLLOWING = 0.3  # masks score under 0.2, a bearded grin 0.4, and most mouths 0.8
+_LEAST_DETAIL = 0.19  # a face of the fewest pixels has 0.25
 
 
 def check_face(
@@ -41,6 +43,11 @@ def check_face(
         raise AvatarError(
             f"The edge of {path} cuts through the face. Use a picture of the whole head."
         )
+    if _detail(picture, points) < _LEAST_DETAIL:
+        raise AvatarError(
+            f"The face in {path} is too blurred. Use a sharper picture: enlarging a small one "
+            "adds no detail."
+        )
     if _following(networks, picture, points) < _LEAST_FOLLOWING:
         raise AvatarError(
             f"The mouth in {path} seems to be covered. Use a picture that shows both lips."
@@ -59,6 +66,14 @@ def check_face(
             f"The face in {path.name} is turned by {turn:.0f}°. One within 20° moves better."
         )
     return notices
+
+
+def _detail(picture: Pyramid, points: Array) -> float:
+    """The face's contrast at a millimetre, against its contrast at four."""
+    (x, y, _), side = points[_NOSE], 10 * eye_distance(points) / EYE_DISTANCE_CM
+    light = picture.cut(Square(x, y, side, around(points).angle), 100) @ LUMA
+    fine, coarse = (abs(blur(light, mm) - blur(light, 2 * mm)).mean() for mm in (0.7, 2.8))
+    return float(fine / (coarse + 1e-9))
 
 
 def _following(networks: Networks, picture: Pyramid, points: Array) -> float:

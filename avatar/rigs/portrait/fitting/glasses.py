@@ -12,6 +12,7 @@ from avatar.rigs.portrait.tiles import Plane
 _DEPTH_CM = 10.8
 _USUAL_CM = np.array([2.45, 1.75])  # half a lens's width and height
 _LEAST_RIM, _LEAST_BRIDGE = 0.04, 0.08  # wrinkles can match either, but seldom both
+_DARK_LENS = 0.35
 
 
 def find_glasses(pixels: Array, fit: Fit) -> tuple[bool, tuple[float, float]]:
@@ -24,9 +25,21 @@ def find_glasses(pixels: Array, fit: Fit) -> tuple[bool, tuple[float, float]]:
     x, y = eyes.mean(0)
     nose = plane.colours(x + np.linspace(-0.45, 0.45, 12), y + np.arange(-0.8, 1.6, 0.03)[:, None])
     bridge = np.median(_sharpness(nose), axis=1).max()
+    if _dark_lenses(plane, eyes):
+        return True, (y - 3.2, y + 2.2)
     found = np.mean(contrasts) > _LEAST_RIM and bridge > _LEAST_BRIDGE
     heights = np.concatenate(rims)[:, 1]
     return bool(found), (heights.min(), np.percentile(heights, 96))
+
+
+def _dark_lenses(plane: Plane, eyes: Array) -> bool:
+    """Just under both eyes, it is far darker than on the cheeks."""
+    x = eyes[:, 0, None, None] + np.linspace(-1, 1, 9)
+    lenses, cheeks = (
+        np.median(plane.colours(x, eyes[:, 1, None, None] - drops[:, None]) @ LUMA, (1, 2))
+        for drops in (np.linspace(0.9, 1.6, 6), np.linspace(3.8, 4.8, 6))
+    )
+    return bool(lenses.max() < _DARK_LENS * cheeks.max())
 
 
 def _rim(plane: Plane, centre: Array) -> tuple[Array, float]:

@@ -6,18 +6,21 @@ from scipy import ndimage, sparse
 from scipy.sparse.linalg import splu
 
 from avatar.rigs.maths import Array, smoothstep
+from avatar.rigs.portrait.fitting.faces import IRISES, eye_distance
 from avatar.rigs.portrait.fitting.networks import Networks
-from avatar.rigs.portrait.imaging import fill, mix, to_bytes
+from avatar.rigs.portrait.fitting.outlines import EYE_DISTANCE_CM
+from avatar.rigs.portrait.imaging import fill, mix, pixel_centres, to_bytes
 from avatar.rigs.portrait.stored import Fit
 
 _SOLVED_PIXELS_PER_CM, _MOST_SOLVED_PIXELS = 13, 330_000
 _INNER_CM, _OUTER_CM = 0.55, 0.9  # how far the true edge may lie from the network's
 _SMOOTHNESS, _NETWORK_TRUST = 2e-5, 2e-3
 _HEAD_CM, _WISPS_CM = 42, 0.6
+_SKULL_CM, _CHEST_CM = 10, 33  # from the eyes
 
 
-def cut_out(networks: Networks, picture: Image.Image, fit: Fit) -> Array:
-    """How much of each pixel is the person, from 0 to 1."""
+def cut_out(networks: Networks, picture: Image.Image, fit: Fit, others: list[Array]) -> Array:
+    """How much of each pixel is the person, from 0 to 1. `others` are other faces' landmarks."""
     scale = min(
         _SOLVED_PIXELS_PER_CM / fit.pixels_per_cm,
         (_MOST_SOLVED_PIXELS / np.prod(fit.size)) ** 0.5,
@@ -28,6 +31,7 @@ def cut_out(networks: Networks, picture: Image.Image, fit: Fit) -> Array:
     )
     colours, cm = np.asarray(small, np.float32) / 255, fit.pixels_per_cm * scale
     chances = _person(networks, small, fit, scale)
+    _leave_out_others(chances, fit, others, scale)
     person = chances > 0.5
     known = np.where(
         person,
@@ -37,8 +41,9 @@ def cut_out(networks: Networks, picture: Image.Image, fit: Fit) -> Array:
     alpha = _closed_form(colours, np.where(known, person, smoothstep(0.2, 0.8, chances)), known)
     # A broad, even slope is no hair, only doubt: the person and the background are alike there.
     slope = np.hypot(*np.gradient(alpha)) * cm
-    even = 1 - smoothstep(0.8, 2.2, ndimage.uniform_filter(ndimage.maximum_filter(slope, 3), 5))
-    alpha = mix(alpha, smoothstep(0.42, 0.72, alpha), even)
+    even = 1 - smoothstep(1.2, 2.4, ndimage.uniform_filter(ndimage.maximum_filter(slope, 3), 5))
+    inside_cm = (ndimage.gaussian_filter(alpha, 1) - 0.55) / (slope + 0.02)
+    alpha = mix(alpha, smoothstep(-0.12, 0.12, inside_cm), even)
     return smoothstep(0.04, 0.96, _enlarged(alpha, colours, picture)).astype(np.float32)
 
 
@@ -94,7 +99,7 @@ def layers(
 
 
 def _person(networks: Networks, picture: Image.Image, fit: Fit, scale: float) -> Array:
-    """The network's reading, of the whole and then of the head, less any other people."""
+    """The network's reading, of the whole and then of the head."""
 
     def read(image: Image.Image) -> Array:
         pixels = np.asarray(image.resize((256, 256), Image.Resampling.BILINEAR), np.float32) / 255
@@ -117,10 +122,29 @@ def _person(networks: Networks, picture: Image.Image, fit: Fit, scale: float) ->
     border = np.concatenate([fit.outline("jaw"), fit.outline("brows")[::-1]]) * scale
     ImageDraw.Draw(face).polygon(mix(border, centre, 0.06).ravel().tolist(), fill=1)
     chances[np.asarray(face)] = 1
-    parts = ndimage.label(chances > 0.5)[0]
-    others = (parts > 0) & ~np.isin(parts, parts[np.asarray(face)])
-    chances[ndimage.maximum_filter(others, 9)] = 0
     return chances
+
+
+def _leave_out_others(chances: Array, fit: Fit, others: list[Array], scale: float) -> None:
+    """Clear whatever is apart from the person, and the side of anyone who touches them."""
+    places = pixel_centres(*chances.shape) / scale
+
+    def beyond(eyes: Array, cm: float, shoulder_cm: float) -> Array:
+        """The distance outside a round head on an upright body."""
+        x, y = (places - eyes).transpose(2, 0, 1) / cm
+        body = np.hypot(x, (_CHEST_CM - y).clip(0)) - shoulder_cm
+        return np.asarray(cm * np.minimum(np.hypot(x, y) - _SKULL_CM, body))
+
+    eyes = np.array(fit.irises)[:, :2].mean(0)
+    for points in others:
+        cm = eye_distance(points) / EYE_DISTANCE_CM
+        if cm > fit.pixels_per_cm / 2:  # a smaller face is far behind, or printed on a shirt
+            theirs = beyond(points[list(IRISES), :2].mean(0), cm, 13)
+            ours = beyond(eyes, fit.pixels_per_cm, 19)
+            chances *= smoothstep(-cm, cm, theirs.clip(0) - ours)
+    parts = ndimage.label(chances > 0.5)[0]
+    column, row = (eyes * scale).astype(int)
+    chances[ndimage.maximum_filter((parts > 0) & (parts != parts[row, column]), 9)] = 0
 
 
 def _closed_form(colours: Array, guess: Array, known: Array) -> Array:

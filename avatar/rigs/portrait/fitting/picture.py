@@ -46,7 +46,7 @@ def fit_picture(path: Path, networks: Networks) -> tuple[Portrait, list[str]]:
             "with the face large and uncovered."
         )
     notices = [f"{path.name} has {len(faces)} faces. Using the largest."] if faces[1:] else []
-    image, points = _crop(path, turn, image, faces[0])
+    image, (points, *others) = _crop(path, turn, image, np.array(faces))
     picture = _opaque(image)
     pyramid, pixels = Pyramid(picture), np.asarray(picture)
     points = steady_landmarks(networks, pyramid, points)
@@ -55,16 +55,14 @@ def fit_picture(path: Path, networks: Networks) -> tuple[Portrait, list[str]]:
     fit = _measure(pixels, points, head)
     glasses, rims = find_glasses(pixels, fit)
     fit = fit.model_copy(update={"rims": tuple(_listed(rims))})
-    return Portrait(
-        *_separate(networks, image, picture, fit), fit, Settings(version=VERSION, glasses=glasses)
-    ), notices
+    separate = _separate(image, picture, cut_out(networks, picture, fit, others), fit)
+    return Portrait(*separate, fit, Settings(version=VERSION, glasses=glasses)), notices
 
 
 def _separate(
-    networks: Networks, image: Image.Image, picture: Image.Image, fit: Fit
+    image: Image.Image, picture: Image.Image, alpha: Array, fit: Fit
 ) -> tuple[Image.Image, Image.Image]:
     """The person and the background. `picture` is `image` made opaque."""
-    alpha = cut_out(networks, picture, fit)
     if image.mode == "RGB":
         return layers(picture, alpha, fit.pixels_per_cm)
     given = np.asarray(image.getchannel("A"))
@@ -80,10 +78,10 @@ def _opaque(image: Image.Image) -> Image.Image:
     return Image.alpha_composite(Image.new("RGBA", image.size, _BACKDROP), image).convert("RGB")
 
 
-def _crop(path: Path, turn: int, image: Image.Image, points: Array) -> tuple[Image.Image, Array]:
-    """The part round the person, at a size worth keeping; and the landmarks in it."""
-    cm = eye_distance(points) / EYE_DISTANCE_CM
-    box = (points[list(IRISES), :2].mean(0) + cm * _KEPT_CM).clip(0, image.size)
+def _crop(path: Path, turn: int, image: Image.Image, faces: Array) -> tuple[Image.Image, Array]:
+    """The part round the first face, at a size worth keeping; and all landmarks in its pixels."""
+    cm = eye_distance(faces[0]) / EYE_DISTANCE_CM
+    box = (faces[0, list(IRISES), :2].mean(0) + cm * _KEPT_CM).clip(0, image.size)
     span = box[1] - box[0]
     wanted = min(
         math.sqrt(_MOST_PIXELS / span.prod()), _MOST_PIXELS_PER_CM / cm, MAX_SIDE / span.max()
@@ -97,7 +95,7 @@ def _crop(path: Path, turn: int, image: Image.Image, points: Array) -> tuple[Ima
     scale = min(wanted / zoom, 1)
     size = int((right - left) * scale), int((bottom - top) * scale)
     image = image.resize(size, Image.Resampling.LANCZOS, (left, top, right, bottom))
-    return image, (points * zoom - (left, top, 0)) * scale
+    return image, (faces * zoom - (left, top, 0)) * scale
 
 
 def _measure(pixels: Array, points: Array, head: HeadFit) -> Fit:
