@@ -97,7 +97,7 @@ class Controls:
 
     def think(self, busy: bool = True) -> None:
         """Look thoughtful whenever silent, until `think(False)`."""
-        self.feed(Busy(busy))
+        self.feed(Busy(bool(busy)))
 
     def _decode(self, direction: Direction, audio: Audio, rate: int, channels: int) -> Sound:
         check_rate(rate)

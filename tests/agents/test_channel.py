@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from avatar import AvatarError, Channel, Face
+from avatar.agents.gpt_live.wire import write_event
 from avatar.agents.loader import load_agent
 from avatar.base.audio import to_pcm16
 from avatar.sources.recording import Recorder, Recording
@@ -303,3 +304,10 @@ async def test_an_agent_that_awaits_a_cancelled_task_has_failed():
 
     with pytest.raises(RuntimeError, match="cancelled"):
         await host(agent)
+
+
+@pytest.mark.parametrize("busy", [np.True_, 2, {"a tool"}])
+def test_whatever_is_true_is_recorded_as_busy(busy):
+    channel = Channel(lambda: 0.0)
+    channel.think(busy)
+    assert json.loads(json.dumps(write_event(*channel.take())))["busy"] is True
