@@ -71,7 +71,8 @@ class AgentSource(CardSource):
             self._recorder.write(events, now)
         ends = [end for end in (channel.ended_at, self._end_by(until)) if end is not None]
         self.ended_at = min(ends, default=None)
-        if channel.status and not self.connected and now >= (self.duration or math.inf) - 0.1:
+        never_began = not (self.connected or channel.playout.end)
+        if channel.status and never_began and now >= (self.duration or math.inf) - 0.1:
             raise channel.error or AvatarError(
                 f"The agent did not connect within the {self.duration:g} s of the call. "
                 "Check the network, or allow longer."

@@ -123,3 +123,17 @@ def test_an_agent_that_blocks_its_loop_holds_up_neither_the_start_nor_the_end(mo
     released.set()
     wait_until(lambda: waits)
     assert waits == [True] and "blocks its event loop" in caplog.text
+
+
+def test_an_agent_that_only_speaks_may_show_a_status():
+    async def agent(channel):
+        channel.status = "on hold"
+        channel.speak(tone(1, RATE), RATE)
+        await asyncio.Future()
+
+    room, source = call(agent, duration=1)
+    with source:
+        wait_until(lambda: source.channel.speaking)
+        room.run(1.1)
+        source.take(source.now())
+        assert source.ended_at == 1

@@ -199,8 +199,10 @@ class Delegate:
             await asyncio.wait([handling], timeout=delegation.timeout_s)
         finally:
             unfinished = handling.cancel()
-        if unfinished or handling.cancelled():
+        if unfinished:
             raise AvatarError(f"The handler did not finish in {delegation.timeout_s:g} s.")
+        if handling.cancelled():
+            raise AvatarError("The handler awaited a task that had been cancelled.")
         if not isinstance(outcome := handling.result(), Outcome | None):
             raise AvatarError(f"A handler returns an Outcome or None, not {outcome!r}.")
         return outcome

@@ -499,3 +499,14 @@ async def test_a_new_session_knows_of_a_reply_that_was_taken_but_never_spoken(se
         await until(lambda: len(server.sessions) == 2)
     told = server.session.config["input"][-1]
     assert "Lit." in str(told) and told["role"] == ("assistant" if spoken else "developer")
+
+
+async def test_a_handler_that_is_cancelled_from_within_is_not_said_to_be_slow(server, caplog):
+    async def handle(request):
+        raise asyncio.CancelledError
+
+    async with new_call(server, delegation=Delegation(QUESTIONS, handle)) as call:
+        await call.connected()
+        server.session.user_says("Please.", {"lamp": "on"}, delegate=True)
+        (reply,) = await replies(server)
+    assert "failed" in reply["content"] and "had been cancelled" in caplog.text
