@@ -22,6 +22,7 @@ from avatar.agents.gpt_live.triggers import Triggers
 from avatar.agents.gpt_live.usage import Usage, tokens_used
 from avatar.agents.gpt_live.wire import is_trigger_result
 from avatar.base.openai_client import live_client
+from avatar.base.pcm import Audio
 from avatar.base.signals import deferring_stops
 from avatar.errors import AvatarError
 from avatar.events import DIRECTIONS, DecisionFailure, Direction
@@ -70,7 +71,7 @@ class Call:
         self._attach, self._on_app_event = attach, on_event
         self.client, self._own_client = client or live_client(), client is None
         self._transport = WebSocketTransport if attach else _transport_type(self.settings.transport)
-        self.now, self.hear, self.take = channel.now, channel.hear, channel.take
+        self.now, self.take = channel.now, channel.take
         self._downlink, self._history = Downlink(channel, attached=attached), History()
         asked = DIRECTIONS if self.decider in ("live", "both") else ()
         self._triggers = Triggers(
@@ -129,6 +130,9 @@ class Call:
         """A stream that sends even its silence has stopped, though the connection looks open."""
         playout = self.channel.playout
         return playout.carries_silence and self.now() > playout.end + _STALL_S
+
+    def hear(self, samples: Audio, rate: int, channels: int = 1) -> None:
+        self.channel.hear(samples, rate, channels)
 
     def mute(self, muted: bool = True) -> None:
         if muted:

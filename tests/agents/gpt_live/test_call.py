@@ -234,3 +234,10 @@ async def test_what_is_said_while_muted_is_not_given_for_recording(server, by):
             server.session.send({"type": "session.input_audio.append", "audio": audio})
         await until(lambda: any(sound.seconds > 0.29 for sound in taken.all(Sound)))
     assert taken.voiced_s("input") == 0
+
+
+async def test_hear_takes_its_arguments_by_their_documented_names(server):
+    async with new_call(server) as call:
+        await call.connected()
+        call.hear(samples=tone(0.1), rate=24_000)
+        await until(lambda: server.session.voiced_s)
