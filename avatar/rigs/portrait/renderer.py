@@ -84,9 +84,9 @@ class Renderer:
         if self._translucent:
             program["background"].value = 1
         # Blending is slow on a CPU, so it is kept to the person's outline.
-        alpha = layers.person[::3, ::3, 3]
+        alpha = layers.person[..., 3]
         covered, clear = (
-            _touching(mesh, cells, layers.person_box) for cells in (alpha > 0, alpha < 254)
+            _touching(mesh, cells, layers.person_box) for cells in (alpha > 0, alpha < 255)
         )
         self._outline, self._solid = (
             self._part(program, mesh, part) for part in (covered & clear, ~clear)
@@ -204,9 +204,11 @@ def _draw(array: Any, **uniforms: Any) -> None:
 
 def _touching(mesh: Mesh, cells: Array, box: Box) -> Array:
     """Which triangles come near any of the true cells, which span the box."""
+    for axis in (0, 1):  # fewer are quicker to sum
+        cells = np.logical_or.reduceat(cells, range(0, cells.shape[axis], 3), axis)
     sums, size = np.pad(cells.cumsum(0).cumsum(1), (1, 0)), np.array(cells.shape[::-1])
     corners = (mesh.pixels[mesh.triangles] - box[:2]) / box[2:] * size
-    left, top = (corners.min(1) - 1).clip(0, size - 1).astype(int).T
+    left, top = (corners.min(1) - 2).clip(0, size - 1).astype(int).T
     right, bottom = (corners.max(1) + 2).clip(1, size).astype(int).T
     return np.asarray(sums[bottom, right] + sums[top, left] > sums[top, right] + sums[bottom, left])
 

@@ -177,6 +177,16 @@ def test_any_frame_shows_the_face_unstretched(drawer, folder, size):
         assert coloured(pixels, "brows").any() and coloured(pixels[0], "wall").any()
 
 
+@pytest.mark.parametrize("size", [(64, 48), (333, 200), (480, 480)])
+def test_a_flaw_in_the_matte_leaves_the_frame_opaque(drawer, tmp_path, size):
+    """One pixel that is not would have a call refused as transparent."""
+    portrait = paint()
+    for x, y, alpha in ((200, 120, 0), (241, 101, 254), (290, 280, 200), (250, 400, 100)):
+        portrait.person.putpixel((x, y), (*COLOURS["skin"], alpha))
+    portrait.save(tmp_path)
+    assert (drawer(tmp_path, size)(visemes={"aa": 1.0})[..., 3] == 255).all()
+
+
 def test_a_shoulder_that_the_picture_cuts_off_slopes_on_in_a_wide_frame(drawer, folder):
     shirt = coloured(drawer(folder, (800, 300))(), "shirt").sum(0)
     heights = shirt[400:]
