@@ -8,6 +8,7 @@ import { View } from "./view.js";
 import { ORDINARY, WORDING } from "./wording.js";
 
 const LOAD_MS = 8000;
+const ASKING_MS = 1500; // a microphone that takes longer is waiting for permission
 const CALLING = ["connecting", "live", "waiting"];
 
 export class AvatarFace extends HTMLElement {
@@ -28,6 +29,7 @@ export class AvatarFace extends HTMLElement {
   #muted = false;
   #wording = {};
   #transcript = new Transcript();
+  #ends = 0; // how often end() has been called
   #attempt; // { character, microphone, call }, from start() until the end
 
   get server() {
@@ -82,14 +84,24 @@ export class AvatarFace extends HTMLElement {
   }
 
   async start() {
+    const ends = this.#ends;
     if (!this.#about) await ((this.#state === "loading" && this.#loading) || this.load());
+    if (ends !== this.#ends) return; // ended while it was loading
     if (!this.#about || this.#attempt || !this.isConnected) return;
     const attempt = (this.#attempt = { character: this.#chosen() });
     this.#transcript = new Transcript();
     this.#showCaptions();
     this.#status = "connecting";
     this.#set("connecting");
+    const show = (status) => {
+      if (this.#attempt !== attempt) return;
+      this.#status = status;
+      this.#render();
+    };
+    const asking = setTimeout(show, ASKING_MS, "asking");
     const { track, fault } = this.service === "demo" ? {} : await openMicrophone();
+    clearTimeout(asking);
+    show("connecting");
     if (this.#attempt !== attempt) return track?.stop(); // ended while the browser was asking
     if (fault) return this.#finish(fault);
     if ((attempt.microphone = track)) {
@@ -107,6 +119,7 @@ export class AvatarFace extends HTMLElement {
   }
 
   end() {
+    this.#ends += 1;
     this.#finish("left");
   }
 
@@ -131,7 +144,7 @@ export class AvatarFace extends HTMLElement {
       this.#set(about ? "ready" : "unavailable", fault ?? (interrupted ? "reloaded" : ""));
     };
     const loading = (this.#loading = describe());
-    this.end();
+    this.#finish("left");
     this.#about = undefined;
     this.#set("loading");
     return loading;

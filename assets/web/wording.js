@@ -10,6 +10,7 @@ export const WORDING = {
   captions: "Captions",
 
   // The badge.
+  asking: "Waiting for the microphone…",
   connecting: "Connecting…",
   reconnecting: "Reconnecting…",
   waiting: "Waiting for {name}…",

@@ -15,6 +15,7 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import HTTPConnection, Request
 from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.routing import Route, WebSocketRoute
+from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocket
 
 from avatar.agents.channel import Agent
@@ -68,10 +69,11 @@ class App(Starlette):
             allow_headers=["Avatar-Token"],
             allow_credentials=True,
         )
+        checks = [Middleware(self._checking), cors]  # CORS would refuse a preflight unlogged
         names = [file.name for file in asset("web").iterdir() if file.name != "index.html"]
         routes = [
             Route("/", self._page),
-            Route("/about", self._about, methods=["GET", "OPTIONS"], middleware=[cors]),
+            Route("/about", self._about, methods=["GET", "OPTIONS"], middleware=checks),
             WebSocketRoute("/call", self._call),
             Route("/healthz", self._health),
             Route("/metrics", self._metrics),
@@ -88,7 +90,6 @@ class App(Starlette):
         return Response(_read("index.html"), media_type="text/html", headers=_HEADERS)
 
     async def _about(self, request: Request) -> Response:
-        self._check(request)
         token = unquote(request.headers.get("Avatar-Token", ""))
         if not await self._access.identify(request, token):
             raise HTTPException(401, "This needs the token, or signing in.")
@@ -112,6 +113,13 @@ class App(Starlette):
             raise HTTPException(403, "Metrics need the bearer token that --metrics-token sets.")
         text = generate_latest(self._dispatcher.metrics.registry)
         return Response(text, headers=_HEADERS, media_type=CONTENT_TYPE_LATEST)
+
+    def _checking(self, app: ASGIApp) -> ASGIApp:
+        async def checked(scope: Scope, receive: Receive, send: Send) -> None:
+            self._check(Request(scope))
+            await app(scope, receive, send)
+
+        return checked
 
     def _check(self, request: Request) -> None:
         if refusal := self._refusal(request):

@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 STALLED_S = 20.0  # of waiting for a service that was working
 _IN_TRANSIT_S = 1.0  # after the last sound, for it to reach the visitor
 _SPEAKERS = {"input": "user", "output": "agent"}
-_STATUSES = {"waiting for Live": "waiting", "reconnecting": "waiting", "ended": ""}
+_STATUSES = {"waiting for Live": "waiting", "reconnecting": "waiting"}
 
 
 class WebCall:
@@ -95,13 +95,14 @@ class WebCall:
     async def _converse(self, face: Face) -> None:
         """The paid call opens only once sound and picture can flow."""
         await self._connection.until_connected()
-        channel = self._channel = WebChannel(self._tracks.now, None, face.vocabulary, face.decider)
+        channel = WebChannel(self._tracks.now, None, face.vocabulary, face.decider)
         if self._agent is None:
-            self._tracks.stage.source = demo()
+            self._channel, self._tracks.stage.source = channel, demo()
             await self._connection.listen(lambda *_: None)  # or it would pile up
             return
         async with channel.running(self._agent):
-            self._tracks.stage.source = channel
+            await asyncio.sleep(0)  # until the agent has begun, its status says that all is well
+            self._channel = self._tracks.stage.source = channel
             await self._connection.listen(channel.hear)
             await self._ended.wait()
 
@@ -129,7 +130,7 @@ class WebCall:
             self.end("finished")
 
     def _on_frame(self, frame: Frame) -> Frame:
-        if self._channel:
+        if self._channel and not self._channel.error and self._channel.status != "ended":
             status = str(self._channel.status or "")
             self._follow(_STATUSES.get(status, status), frame.t)
         for note in frame.notes:

@@ -187,6 +187,17 @@ async def test_a_service_that_stalls_or_goes_unused_ends_the_call_with_its_reaso
             assert await asyncio.gather(stall(url, live), idle(second)) == ["stalled", "idle"]
 
 
+async def test_a_call_whose_agent_never_connects_is_never_said_to_be_live():
+    async def broken(channel):
+        raise AvatarError("No database.")
+
+    with StandIn(Behaviour(available=False)) as live:
+        for agent in Agent(live.client()), broken:
+            async with serving(agent, fps=60) as url, Viewer().dial(url) as viewer:
+                first = await viewer.told("status", "ended")
+                assert first == {"type": "ended", "reason": "unavailable"}
+
+
 async def test_what_live_says_of_the_account_goes_to_the_log_alone(caplog):
     async with serving_live(Behaviour(quota=False)) as (url, _), Viewer().dial(url) as viewer:
         assert await viewer.told("ended") == {"type": "ended", "reason": "unavailable"}

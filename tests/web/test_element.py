@@ -62,12 +62,24 @@ async def test_two_lines_make_a_call_that_scripts_can_drive_style_and_reword(bro
         assert await page.evaluate("turns") == [{"id": 0, "speaker": "agent", "text": "Bonjour."}]
 
 
-async def test_on_a_site_that_was_not_named_it_makes_no_call(browser):
-    async with embedding(browser, "<avatar-face></avatar-face>", allowed=False) as (page, url):
+@pytest.mark.parametrize("token", ["", TOKEN])  # with one, the browser sends a preflight
+async def test_on_a_site_that_was_not_named_it_makes_no_call(browser, token, caplog):
+    markup = f'<avatar-face token="{token}"></avatar-face>'
+    async with embedding(browser, markup, allowed=False) as (page, url):
         await notice(page, "Cannot reach")
         await page.evaluate("face.start()")
         assert await page.evaluate("face.state") == "unavailable"
         assert (await metrics(url))["calls_started_total"] == 0
+        assert f"origin '{page.url.rstrip('/')}'" in caplog.text
+
+
+async def test_a_start_that_is_ended_while_the_element_loads_makes_no_call(browser):
+    async with embedding(browser, "<avatar-face></avatar-face>") as (page, _):
+        await reach(page, "ready")
+        await page.evaluate("Promise.all([face.load(), face.start(), face.end()])")
+        assert await page.evaluate("[face.state, peers.length]") == ["ready", 0]
+        await page.evaluate("Promise.all([face.load(), face.start(), face.end(), face.start()])")
+        assert await page.evaluate("peers.length") == 1
 
 
 async def test_it_bears_what_frameworks_do_to_elements(browser):

@@ -212,6 +212,19 @@ async def test_the_microphone_or_the_service_failing_gives_a_reason(browser):
         assert await page.evaluate(MICROPHONES_CLOSED)
 
 
+async def test_an_unanswered_request_for_the_microphone_is_not_called_connecting(browser):
+    async with serving_live() as (url, _), visit(browser, url) as page:
+        await page.evaluate("""() => {
+          const ask = navigator.mediaDevices.getUserMedia;
+          navigator.mediaDevices.getUserMedia = (wanted) =>
+            new Promise((answer) => window.allow = () => answer(ask(wanted)));
+        }""")
+        await press(page, "Start")
+        await page.get_by_role("status").get_by_text("Waiting for the microphone").wait_for()
+        await page.evaluate("allow()")
+        await page.get_by_role("status").get_by_text("Live").wait_for()
+
+
 HIDDEN_BELOW = """async () => {
   for (const _ of "123") await new Promise(requestAnimationFrame);
   const log = face.shadowRoot.getElementById("captions");
