@@ -3,6 +3,7 @@
 import asyncio
 import inspect
 import os
+import threading
 import traceback
 from collections.abc import Awaitable, Iterable, Mapping
 from contextlib import ExitStack, suppress
@@ -19,11 +20,15 @@ from avatar.errors import AvatarError
 from avatar.events import Answer, Message, Transcript
 from avatar.vocabulary import Vocabulary
 
-TIMEOUT_S, RENDER_TIMEOUT_S = 5.0, 60.0  # of an async function
+TIMEOUT_S, RENDER_TIMEOUT_S = 5.0, 60.0
 
 
 class _BadAnswer(AvatarError):
     """Reported apart from failures, so that neither hides the other."""
+
+
+class _Stuck(AvatarError):
+    """Reported apart from failures too."""
 
 
 class AppDecider(AskingDecider):
@@ -70,12 +75,26 @@ class AppDecider(AskingDecider):
 
     def _call(self, speech: Speech) -> object:
         try:
-            answer = self._decide(speech)
+            answer = self._call_watched(speech)
             return self._wait_for(answer) if inspect.isawaitable(answer) else answer
         except TimeoutError:
             raise AvatarError("The decider function timed out. Make it quicker.") from None
         except (Exception, SystemExit) as error:
             raise AvatarError(f"The decider function raised {_describe(error)}") from None
+
+    def _call_watched(self, speech: Speech) -> object:
+        """A plain function cannot be cancelled, so one that hangs can only be reported."""
+        stuck = _Stuck(
+            f"The decider function has not returned after {self._timeout_s:g} s, and is not "
+            "called again until it does. Give its requests a timeout."
+        )
+        watchdog = threading.Timer(self._timeout_s, self.report, [stuck])
+        watchdog.daemon = True
+        watchdog.start()
+        try:
+            return self._decide(speech)
+        finally:
+            watchdog.cancel()
 
     def _wait_for(self, answer: Awaitable[object]) -> object:
         async def awaited() -> object:

@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from collections import deque
 from collections.abc import Iterable, Iterator
 
@@ -13,6 +14,7 @@ from avatar.realtime.decider import Decider
 logger = logging.getLogger(__name__)
 
 MAX_WAITING = 32  # sentences
+MAX_WAIT_S = 3.0  # after which a sentence gives way to its side's next
 
 Answers = dict[str, Answer]
 
@@ -31,7 +33,7 @@ class AskingDecider(Decider):
         self._transcript = RunningTranscript()
         self._asked: dict[Direction, Passage] = {}
         self._answered: dict[Direction, tuple[Passage, Answers]] = {}
-        self._waiting: deque[tuple[Passage, str]] = deque(maxlen=MAX_WAITING)
+        self._waiting: deque[tuple[Passage, str, float]] = deque(maxlen=MAX_WAITING)
         self._results: deque[Decision] = deque(maxlen=MAX_WAITING)
         self._lock = threading.Lock()
         self._workers = 0
@@ -92,7 +94,7 @@ class AskingDecider(Decider):
             for entry in list(self._waiting):
                 if (entry[0].direction, entry[0].sentence) == (passage.direction, passage.sentence):
                     self._waiting.remove(entry)
-            self._waiting.append((passage, source_id))
+            self._waiting.append((passage, source_id, time.monotonic()))
             if self._workers < self._max_in_flight:
                 self._workers += 1
                 threading.Thread(target=self._work, name="avatar-decisions", daemon=True).start()
@@ -103,7 +105,10 @@ class AskingDecider(Decider):
                 if self._stopped.is_set() or not self._waiting:
                     self._workers -= 1
                     return
-                passage, source_id = self._waiting.popleft()
+                passage, source_id, arrived = self._waiting.popleft()
+                has_newer = any(each.direction == passage.direction for each, *_ in self._waiting)
+            if has_newer and time.monotonic() - arrived > MAX_WAIT_S:
+                continue  # or a slow decider would fall ever further behind
             try:
                 if answers := self._answer(passage):
                     decision = Decision(passage.direction, source_id, answers, self.by_app)

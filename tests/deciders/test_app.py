@@ -84,6 +84,28 @@ def test_a_function_that_blocks_holds_up_no_frame_and_its_backlog_merges():
 
 
 @pytest.mark.parametrize("real_time", [False, True])
+def test_a_function_that_hangs_is_reported(real_time, caplog, monkeypatch):
+    for limit in ("TIMEOUT_S", "RENDER_TIMEOUT_S"):
+        monkeypatch.setattr(f"avatar.deciders.app.{limit}", 0.01)
+    app = decider(lambda said: wait_until(lambda: caplog.messages) or "sad", real_time)
+    results = route(app, deltas("One."))
+    assert faces(collect(app, faces) if real_time else results) == ["sad"]
+    assert ["has not returned" in each for each in caplog.messages] == [True]
+
+
+def test_a_slow_function_skips_to_each_sides_latest_sentence(monkeypatch):
+    monkeypatch.setattr("avatar.deciders.asking.MAX_WAIT_S", -1)
+    gate, asked = threading.Event(), []
+    app = decider(lambda said: asked.append(said.text) or (gate.wait() and None), True)
+    route(app, deltas("One."))
+    wait_until(lambda: asked)
+    route(app, deltas("Two. Three.") + deltas("Four. Five.", "output"))
+    gate.set()
+    wait_until(lambda: "Five." in asked)
+    assert asked == ["One.", "Three.", "Five."]
+
+
+@pytest.mark.parametrize("real_time", [False, True])
 def test_an_async_function_runs_on_the_apps_loop_unless_a_render_blocks_it(real_time):
     loops = []
 
