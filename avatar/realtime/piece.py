@@ -36,12 +36,11 @@ class Piece:
         self.letters += _letters(words)
         self.is_growing = True
 
-    def drop(self, count: int) -> int:
-        """Forget the first words, and give the number of their letters."""
+    def drop(self, count: int) -> None:
+        """Forget the first words."""
         dropped = _letters(self.words[:count])
         del self.words[:count]
         self.gone, self.letters = self.gone - count, self.letters - dropped
-        return dropped
 
     def starts_sentence(self, index: int) -> bool:
         return index > 0 and ends_sentence(self.words[index - 1])

@@ -37,6 +37,7 @@ _PAUSE_WAIT_S = 1.0  # for the pause before a sentence: a late face is better th
 _LEAD_S = 1.0  # a head start for deciders, once a word's time is sure
 _REPLAN_S = 0.1
 _MOST_WORDS_PER_S, _SPARE_WORDS = 6, 20
+_MOST_UNSETTLED = 64  # words, since each plan goes over them again
 _KEPT_S = 60.0  # of sound that has been heard
 
 
@@ -239,25 +240,33 @@ class Spreader:
         text, upcoming = piece.words[index], piece.rest_of_sentence(index)
         piece.gone += 1
         if piece.starts_sentence(index) and _follows_pause(plan, planned):
-            self._anchor(piece, plan, index)
+            self._learn_pace(piece, plan, index)
+            _settle(piece, plan, index)
+        elif plan.end is None and index >= _MOST_UNSETTLED:
+            _settle(piece, plan, index)
         start, end = round(start, 3), round(start + end - planned, 3)
         return Transcript("output", text, None, start, end, upcoming=upcoming)
 
-    def _anchor(self, piece: Piece, plan: _Plan, index: int) -> None:
+    def _learn_pace(self, piece: Piece, plan: _Plan, index: int) -> None:
         """A sentence that starts after a pause is surely placed, and shows the voice's pace."""
-        piece.start = plan.start = plan.times[index][0]
-        spoken = _seconds([span for span in plan.spans if span[0] < plan.start])
-        pace_s = spoken / max(1, piece.drop(index))
+        spoken = _seconds([span for span in plan.spans if span[0] < plan.times[index][0]])
+        pace_s = spoken / max(1, sum(map(count_letters, piece.words[:index])))
         pace_s = min(max(pace_s, _USUAL_PACE_S / 1.5), _USUAL_PACE_S * 1.5)
         self._pace_s += _PACE_WEIGHT * (pace_s - self._pace_s)
-        plan.spans = [span for span in plan.spans if span[0] >= plan.start]
-        del plan.times[:index]
 
     def _speech(self, start: float, end: float | None) -> list[Span]:
         return self._loudness.speech(start, math.inf if end is None else end)
 
     def _expected_s(self, piece: Piece) -> float:
         return self._pace_s * piece.letters
+
+
+def _settle(piece: Piece, plan: _Plan, index: int) -> None:
+    """Leave the words before `index`, and their sound, out of later plans."""
+    piece.start = plan.start = plan.times[index][0]
+    piece.drop(index)
+    plan.spans = [(max(start, plan.start), end) for start, end in plan.spans if end > plan.start]
+    del plan.times[:index]
 
 
 def _most_stretch(piece: Piece) -> float:

@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from avatar import Face
+from avatar.base.alignment import spread
 from tests.conversation import (
     RATE,
     SCRIPT,
@@ -122,6 +123,28 @@ def test_a_time_that_the_app_gives_starts_the_text():
 def test_text_that_gets_no_sound_goes_at_the_pace_of_speech(real_time, first):
     frames, _ = play([(0, TEXT)], real_time=real_time, decider="none")
     assert sentence_starts(frames) == pytest.approx(np.add([0, 2.7, 4.3], first), abs=0.3)
+
+
+@pytest.mark.parametrize("has_sound", [False, True])
+def test_a_long_text_without_sentences_keeps_its_pace_and_is_planned_in_parts(
+    has_sound, monkeypatch
+):
+    planned, text = [], " word" * 200  # 62 s at the usual pace
+
+    def counted(words, spans):
+        planned.append(len(words))
+        return spread(words, spans)
+
+    monkeypatch.setattr("avatar.realtime.spreader.spread", counted)
+    face, frames = Face(None, fps=2, lipsync="envelope", decider="none"), []
+    face.transcript(text)
+    for _ in range(128):
+        if has_sound:
+            face.speak(speech(0.5), RATE)
+        frames.append(face.frame())
+    assert "".join(said for _, said in captions(frames)) == text
+    assert captions(frames)[-1][0] == pytest.approx(62, abs=1.5)
+    assert max(planned[-20:]) < 100
 
 
 def test_an_interruption_drops_the_unheard_words_and_the_next_reply_has_its_own():
