@@ -73,6 +73,36 @@ def test_the_apps_gesture_may_be_repeated_and_no_decider_replaces_it():
     assert [face.frame(at).pose.gesture for at in (0.5, 1.1, 1.8)] == ["nod", None, "nod"]
 
 
+def test_a_tone_that_the_app_holds_is_lightened_only_afterwards():
+    face = new_face()
+    face.show(tone="sober", hold_s=5)
+    face.transcript("I have news.", "input")
+    assert faces(face, 1, 5) == [None, None]
+    face.transcript(" I have more news.", "input")
+    assert faces(face, 6) == ["happy"]
+
+
+@pytest.mark.parametrize(
+    "sadden", [lambda face: face.show("sad"), lambda face: face.transcript("Died.", "input")]
+)
+def test_a_deciders_chuckle_does_not_play_on_under_a_sad_face(sadden):
+    face = new_face(decider=lambda said: {"gesture": "chuckle"} if "Ha" in said.text else "sad")
+    face.transcript("Ha.", "input")
+    assert face.frame(0.1).pose.gesture == "chuckle"
+    sadden(face)
+    assert face.frame(0.2).pose.gesture is None
+
+
+def test_an_interrupted_tag_does_not_smile_through_bad_news():
+    face = new_face()
+    face.transcript("[happy] Hello there, my very good friend of many years.")
+    face.speak(speech(3), RATE)
+    assert [wearing(face.frame().pose) for _ in range(10)][-1] == "happy"
+    face.interrupt()
+    face.transcript("He died.", "input")
+    assert faces(face, 1.8) == ["sad"]
+
+
 def test_an_interruption_drops_what_is_yet_to_show():
     face = new_face()
     face.show("happy", at=face.speak(speech(3), RATE) + 2)

@@ -47,6 +47,7 @@ class Animator:
         """Take a decider's reaction."""
         self.moods.react(direction, reaction, now)
         self.moods.follow(self.turns, now)
+        self._end_unsuited_smile(now)
         if direction == "output" and "intensity" in reaction:
             self._hands.intensity = reaction["intensity"] * self._expressiveness
         name = reaction.get("gesture", NO_GESTURE)
@@ -66,8 +67,10 @@ class Animator:
             self._cued_until = self._gestures.until
             self.moods.keep_smile_of(self._vocabulary.gestures[name], now)
         self.moods.follow(self.turns, now)
+        self._end_unsuited_smile(now)
 
     def interrupt(self, now: float) -> None:
+        self.moods.interrupt()
         self._gestures.interrupt(now)
         self._hands.lower(now)
         self._breath.interrupt(now)
@@ -106,6 +109,14 @@ class Animator:
             sober=self.moods.sober_at(now),
             calm=self._calm,
         )
+
+    def _end_unsuited_smile(self, now: float) -> None:
+        """A decider's chuckle does not play on through grave news, or the app's sad face."""
+        if self.moods.sober and now >= self._cued_until:
+            playing = self._gestures.playing(now)
+            if playing and smiles(self._vocabulary.gestures[playing]):
+                self._gestures.fade_out(now)
+                self._hands.lower(now)
 
     def _gesture(self, name: str, reaction: Reaction, now: float) -> bool:
         if name == NO_GESTURE or self._calm:

@@ -53,7 +53,7 @@ class Moods:
         self._shown, self._tagged = _Mood(self._medium), _Mood(self._medium)
         self._in_tagged_sentence = self._sentence_ended = False
         self._tone = Tone(vocabulary)
-        self._frowned_until = self._smile_until = -1.0
+        self._frowned_until = self._smile_until = self._tone_held_until = -1.0
         self._weights, self._gaze, self._sobriety = Springs(), Springs(), Spring()
         self._aimed: Channels = {}
         self._turn_began = 0.0
@@ -66,9 +66,10 @@ class Moods:
         mood = self._moods[direction]
         mood.intensity = reaction.get("intensity", mood.intensity)
         was_sober = self._tone.is_sober
-        if direction == "input":
-            self._tone.hear(reaction, mood.intensity)
-        self._follow_tone(reaction)
+        if now >= self._tone_held_until:
+            if direction == "input":
+                self._tone.hear(reaction, mood.intensity)
+            self._follow_tone(reaction)
         if was_sober != self._tone.is_sober:
             self.subdued_until = now + (_STILL_S if self._tone.is_sober else _GENTLE_S)
         if "expression" not in reaction:
@@ -89,6 +90,8 @@ class Moods:
     def show(self, reaction: Reaction, now: float, hold_s: float | None = None) -> None:
         """Take the app's choice."""
         self._follow_tone(reaction)
+        if "sober" in reaction:
+            self._tone_held_until = now + (hold_s or 0.0)
         self._shown = self._held(reaction, now, hold_s) or self._shown
 
     def tag(self, reaction: Reaction, now: float) -> None:
@@ -104,6 +107,10 @@ class Moods:
         self._sentence_ended = ends_sentence
         if self._in_tagged_sentence:
             self._tagged.expires = max(self._tagged.expires, now + _TAG_AFTER_WORD_S)
+
+    def interrupt(self) -> None:
+        """The tagged sentence will not be finished."""
+        self._in_tagged_sentence = False
 
     def allows(self, gesture: Gesture, now: float) -> bool:
         """Whether a decider may make this gesture."""
