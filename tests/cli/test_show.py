@@ -45,7 +45,7 @@ def test_breaking_off_a_slow_close_keeps_the_files(monkeypatch, tmp_path):
     close = Playback.__exit__
 
     def close_slowly(source, *error):
-        close(source)
+        close(source, *error)
         signal.raise_signal(signal.SIGINT)
 
     monkeypatch.setattr(Playback, "__exit__", close_slowly)
