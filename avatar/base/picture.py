@@ -41,15 +41,14 @@ def as_colour(colour: str | tuple[int, ...]) -> tuple[int, int, int, int]:
 
 
 def parse_colour(text: str) -> tuple[int, int, int, int]:
-    """A CSS colour, or `transparent`."""
-    from PIL import ImageColor
+    """A CSS colour in sRGB, or `transparent`."""
+    from tinycss2.color4 import Color, parse_color
 
-    if text.strip().lower() == "transparent":
-        return TRANSPARENT
-    try:
-        red, green, blue, alpha = ImageColor.getcolor(text.strip(), "RGBA")  # type: ignore[misc]
-    except ValueError:
+    colour = parse_color(text)
+    if not isinstance(colour, Color) or colour.space not in ("srgb", "hsl", "hwb"):
         raise AvatarError(
-            f"{text!r} is not a colour. Use a name, '#rrggbb' in quotes, or transparent."
-        ) from None
-    return min(red, 255), min(green, 255), min(blue, 255), min(alpha, 255)
+            f"{text!r} is not a colour in sRGB. Use a name, '#rrggbb' in quotes, or transparent."
+        )
+    parts = *colour.to("srgb").coordinates, colour.alpha
+    red, green, blue, alpha = (round(255 * min(1, max(0, part or 0))) for part in parts)
+    return red, green, blue, alpha

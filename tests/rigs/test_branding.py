@@ -94,6 +94,45 @@ def test_an_svg_logo_keeps_its_style_sheet(tmp_path):
     assert shows(look(logo=logo)[:45, 320:], GREEN) > 400
 
 
+def svg_logo(folder, paint):
+    (logo := folder / "logo.svg").write_text(
+        '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 9 9" fill="none">'
+        f'<style>:root {{ --brand: #14c814; }}</style><circle {paint} cx="4" cy="4" r="4"/></svg>'
+    )
+    return logo
+
+
+@pytest.mark.parametrize(
+    "paint",
+    [
+        'fill="#14C814" style="fill:#14C814;fill:color(display-p3 0.08 0.78 0.08);fill-opacity:1;"',
+        'fill="var(--fill-0, #14C814)"',
+        'fill="var(--fill-0, rgb(20, 200, 20))"',
+        'style="fill: var(--brand, red)"',
+        'style="fill: light-dark(rgb(20, 200, 20), var(--dark, #121212))"',
+    ],
+)
+def test_a_logo_keeps_its_colour_however_it_is_spelt(tmp_path, paint):
+    assert shows(look(logo=svg_logo(tmp_path, paint))[:45, 320:], GREEN) > 400
+
+
+@pytest.mark.parametrize("paint", ['fill="var(--other)"', 'style="fill: oklch(0.7 0.2 140)"'])
+def test_a_logo_that_would_come_out_black_is_refused(tmp_path, paint):
+    with pytest.raises(AvatarError, match="hex colours"):
+        look(logo=svg_logo(tmp_path, paint))
+
+
+@pytest.mark.parametrize(
+    "colour", ["rgba(255, 0, 0, 1)", "rgb(255 0 0 / 100%)", "hsl(0deg 100% 50%)", " #F00 "]
+)
+def test_a_background_is_read_as_css_reads_it(colour):
+    assert tuple(look(background=colour)[0, 0]) == (255, 0, 0, 255)
+
+
+def test_a_name_of_invisible_characters_is_none():
+    assert changed(name="\u200b \u200e") is None
+
+
 def test_a_transparent_frame_stays_so_round_its_branding(tmp_path):
     pixels = look(background="transparent", logo=save_logo(tmp_path / "logo.png"), name="Ada")
     assert pixels[0, 0, 3] == 0 and pixels[-14, 10, 3] > 200

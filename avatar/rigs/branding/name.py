@@ -19,4 +19,4 @@ def clean_name(name: str | None) -> str | None:
         raise AvatarError(
             f"The name has {len(text)} characters, and at most {MAX_CHARACTERS} fit. Shorten it."
         )
-    return text or None
+    return text if any(unicodedata.category(c) not in ("Cf", "Zs") for c in text) else None

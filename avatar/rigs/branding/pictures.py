@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from avatar.base.picture import as_colour
+from avatar.base.svg_colours import with_plain_colours
 from avatar.base.textfiles import read_text
 from avatar.errors import AvatarError
 
@@ -22,7 +23,10 @@ if TYPE_CHECKING:
 _KEPT_SIDE = 2048  # a larger picture is shrunk towards this as it is read
 _MAX_SVG_MB = 10
 _LINKED_PICTURE = re.compile(r"""<(?:\w+:)?image\b[^>]*?href\s*=\s*["'](?!data:)([^"']*)""")
-_FILE_NAME = re.compile(r"[/\\]|\.[A-Za-z]\w*$")
+_UNKNOWN_COLOUR = re.compile(  # to resvg, which would paint it black
+    r"""(?:fill|stroke|stop-color)\s?[:=]\s?["']?(?!url|rgb|hsl)([a-z-]{1,20})\("""
+)
+_FILE_NAME = re.compile(r"[/\\](?![\s\d.%]*\)\s*$)|\.[A-Za-z]\w*$")  # not rgb(0 0 0 / 50%)
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +89,9 @@ def _render_svg(path: Path) -> "Image.Image":
     from PIL import Image
     from resvg_py import svg_to_bytes
 
-    text = read_text(path, _MAX_SVG_MB)
+    text = with_plain_colours(read_text(path, _MAX_SVG_MB))
+    if unknown := _UNKNOWN_COLOUR.search(text):
+        raise AvatarError(f"{path} has a colour in {unknown[1]}(). Export it with hex colours.")
     if linked := _LINKED_PICTURE.search(text):
         raise AvatarError(f"{path} links to {linked[1]}. Embed it, or export the whole as PNG.")
     if has_text := bool(re.search(r"<(\w+:)?text\b", text)):

@@ -6,6 +6,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
+from avatar.base.svg_colours import with_plain_colours
 from avatar.base.textfiles import read_text
 from avatar.errors import AvatarError
 from avatar.rigs.vector.files import MAX_COORDINATE, MAX_FILE_MB, MAX_WITH_PICTURES_MB
@@ -47,7 +48,7 @@ def link(element: Element) -> str:
 
 
 def read_document(file: Path) -> Document:
-    text = read_text(file, MAX_WITH_PICTURES_MB)
+    text = with_plain_colours(read_text(file, MAX_WITH_PICTURES_MB))
     markup = _EMBEDDED.sub("", text)
     if len(markup) > MAX_FILE_MB * 10**6:
         raise AvatarError(

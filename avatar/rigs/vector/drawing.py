@@ -146,7 +146,7 @@ class Walker:
 
     def add(self, shape: Shape) -> None:
         if shape.name in self.shapes:
-            raise ValueError("two paths have this id")
+            raise ValueError("two paths have this id; rename one")
         if not np.all(np.abs(shape.outline.points) <= MAX_COORDINATE):
             raise ValueError(f"it has a point beyond {MAX_COORDINATE:,} units")
         self.shapes[shape.name] = shape

@@ -9,6 +9,8 @@ from xml.etree.ElementTree import Element
 import numpy as np
 import svgelements as svg
 
+from avatar.base.picture import parse_colour
+from avatar.errors import AvatarError
 from avatar.rigs.vector.document import link
 from avatar.rigs.vector.manifest import Manifest
 from avatar.rigs.vector.outline import Points, transformed
@@ -66,13 +68,11 @@ def flat(colour: str, alpha: float, offset: float = 0) -> Stop:
     colour = colour.partition(" icc-color")[0]
     if re.fullmatch("#[0-9a-fA-F]{6}", colour):
         return Stop(offset, rgb(colour), alpha)
-    from tinycss2.color4 import Color, parse_color
-
-    parsed = parse_color(colour)
-    if not isinstance(parsed, Color) or parsed.space not in ("srgb", "hsl", "hwb"):
-        raise ValueError(f"{colour[:40]!r} is not an sRGB colour")
-    red, green, blue = (round(255 * min(1, max(0, c or 0))) for c in parsed.to("srgb").coordinates)
-    return Stop(offset, (red, green, blue), alpha * parsed.alpha)
+    try:
+        red, green, blue, own_alpha = parse_colour(colour)
+    except AvatarError:
+        raise ValueError(f"{colour[:40]!r} is not an sRGB colour") from None
+    return Stop(offset, (red, green, blue), alpha * own_alpha / 255)
 
 
 def gradient(

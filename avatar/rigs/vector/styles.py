@@ -54,8 +54,7 @@ def _declarations(text: str) -> tuple[dict[str, str], dict[str, str]]:
     for item in _COMMENT.sub("", text).split(";") if text else ():
         name, _, value = (part.strip() for part in item.partition(":"))
         value, marked, _ = value.partition("!important")
-        # Figma follows each sRGB colour with the same in Display P3.
-        if value and not value.startswith("color("):
+        if value:
             every[name.lower()] = value.strip()
             if marked:
                 important[name.lower()] = value.strip()

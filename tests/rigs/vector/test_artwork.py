@@ -44,6 +44,7 @@ WIDE = '<rect width="50" height="50" fill="blue"/>'
         f"<style>.a{{fill:red}}.b{{display:none}}</style><rect class='a' style='fill:blue' {AREA}/>"
         f"<g class='b'>{WIDE}</g>",
         f'<rect {AREA} style="fill:#0000FF;fill:color(display-p3 0 0 1);fill-opacity:1;"/>',
+        f'<rect {AREA} fill="var(--fill-0, #0000FF)"/>',
         f'<g color="hsl(240 100% 50%)"><rect {AREA} fill="currentColor"/></g>',
         f'<image width="40" height="20" transform="matrix(.5 0 0 .5 10 10)" href="{EMBEDDED}"/>',
         f'<image {AREA} xlink:href="Links/our%20logo.png"/>',
