@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 from PIL import Image, ImageDraw, ImageFilter
+from scipy.ndimage import binary_dilation
 
 from avatar.cli import cli
 from avatar.errors import AvatarError
@@ -134,6 +135,15 @@ def test_a_neighbour_who_touches_the_person_stays_behind(fitted):
     pair.paste(face(10, 480).crop((40, 0, 440, 480)), (0, 80))
     person = fitted(pair)[0].person
     assert (person.getpixel((200, 320))[3], person.getpixel((620, 300))[3]) == (0, 255)
+
+
+def test_clutter_is_not_taken_for_hair(fitted):
+    person = fitted(face(8, 300))[0].person
+    specks = np.random.default_rng(0).integers(60, 255, (100, 100, 3), np.uint8)
+    cluttered = Image.fromarray(specks).resize(person.size).convert("RGBA")
+    cluttered.alpha_composite(person)
+    wanted, found = (np.asarray(p)[..., 3] for p in (person, fitted(cluttered)[0].person))
+    assert (found[~binary_dilation(wanted > 0, iterations=3)] > 20).sum() < 100
 
 
 def test_sunglasses_are_held_rigid(fitted):

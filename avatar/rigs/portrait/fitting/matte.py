@@ -1,7 +1,7 @@
 """Parting the person from the background, hair by hair where the colours allow."""
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFilter
+from PIL import Image, ImageChops, ImageDraw, ImageFilter
 from scipy import ndimage, sparse
 from scipy.sparse.linalg import splu
 
@@ -15,6 +15,7 @@ from avatar.rigs.portrait.stored import Fit
 _SOLVED_PIXELS_PER_CM, _MOST_SOLVED_PIXELS = 13, 330_000
 _INNER_CM, _OUTER_CM = 0.55, 0.9  # how far the true edge may lie from the network's
 _SMOOTHNESS, _NETWORK_TRUST = 2e-5, 2e-3
+_PLAIN = 0.012  # the most that a plain background changes from pixel to pixel
 _HEAD_CM, _WISPS_CM = 42, 0.6
 _SKULL_CM, _CHEST_CM = 10, 33  # from the eyes
 
@@ -38,7 +39,12 @@ def cut_out(networks: Networks, picture: Image.Image, fit: Fit, others: list[Arr
         ndimage.distance_transform_edt(chances > 0.75) > _INNER_CM * cm,
         ndimage.distance_transform_edt(chances < 0.25) > _OUTER_CM * cm,
     )
-    alpha = _closed_form(colours, np.where(known, person, smoothstep(0.2, 0.8, chances)), known)
+    # Against clutter, colour says little about who a pixel belongs to, so the network counts more.
+    edges = np.linalg.norm(np.gradient(colours, axis=(0, 1)), axis=(0, 3))
+    clutter = fill(ndimage.uniform_filter(edges, 5)[..., None], known & ~person)[..., 0]
+    trust = _NETWORK_TRUST * (1 + (clutter / _PLAIN) ** 2)
+    guess = np.where(known, person, smoothstep(0.2, 0.8, chances))
+    alpha = _closed_form(colours, guess, trust, known)
     # A broad, even slope is no hair, only doubt: the person and the background are alike there.
     slope = np.hypot(*np.gradient(alpha)) * cm
     even = 1 - smoothstep(1.2, 2.4, ndimage.uniform_filter(ndimage.maximum_filter(slope, 3), 5))
@@ -51,7 +57,7 @@ def layers(
     picture: Image.Image, alpha: Array, pixels_per_cm: float
 ) -> tuple[Image.Image, Image.Image]:
     """The person free of the background's colours, and the background filled in behind them."""
-    factor = max(round(pixels_per_cm / 8), 1)
+    factor = max(round(pixels_per_cm / 8), 3)  # any finer, and grain would pass for hair
     colours = np.asarray(picture.reduce(factor), np.float32) / 255
     coarse = np.asarray(Image.fromarray(alpha).reduce(factor))
 
@@ -61,24 +67,18 @@ def layers(
 
     front, back = spread(coarse > 0.95), spread(ndimage.minimum_filter(coarse < 0.02, 5))
     pixels, alpha = np.asarray(picture), alpha.copy()
-    near = ndimage.maximum_filter(coarse > 0.01, 2 * round(_WISPS_CM * pixels_per_cm / factor) + 1)
-    near = np.asarray(Image.fromarray(near).resize(picture.size))
-    edge = near & (alpha < 1)
+    close = ndimage.maximum_filter(coarse > 0.01, 2 * round(_WISPS_CM * pixels_per_cm / factor) + 1)
+    edge = np.asarray(Image.fromarray(close).resize(picture.size)) & (alpha < 1)
     seen, fore, rear = (layer[edge].astype(np.float32) for layer in (pixels, front, back))
 
     # Stray hairs are too thin for the matte, but stand out against a plain background.
-    plain = ~near & ndimage.maximum_filter(near, round(pixels_per_cm) + 1)
-    noise = (
-        3 + 2 * np.percentile(abs(pixels[plain].astype(int) - back[plain]), 80)
-        if plain.any()
-        else 255
-    )
+    change = ImageChops.difference(picture, Image.fromarray(back)).convert("L").reduce(factor)
+    uneven = fill(ndimage.maximum_filter(np.asarray(change), 3)[..., None], ~close)[..., 0]
+    noise = 4 + 3 * np.asarray(Image.fromarray(uneven).resize(picture.size))[edge].clip(0)
     contrast = np.linalg.norm(fore - rear, axis=1) + 1
     standing_out = ((seen - rear) * (fore - rear)).sum(1) / contrast
     wisps = np.zeros(alpha.shape, np.uint8)
-    wisps[edge] = to_bytes(
-        (standing_out - noise) / contrast * smoothstep(4 * noise, 8 * noise, contrast)
-    )
+    wisps[edge] = to_bytes((standing_out - noise) / contrast * smoothstep(4, 8, contrast / noise))
     wisps = ndimage.white_tophat(
         np.maximum(wisps, to_bytes(alpha)), max(round(0.25 * pixels_per_cm), 2)
     )
@@ -147,7 +147,7 @@ def _leave_out_others(chances: Array, fit: Fit, others: list[Array], scale: floa
     chances[ndimage.maximum_filter((parts > 0) & (parts != parts[row, column]), 9)] = 0
 
 
-def _closed_form(colours: Array, guess: Array, known: Array) -> Array:
+def _closed_form(colours: Array, guess: Array, trust: Array, known: Array) -> Array:
     """Levin, Lischinski and Weiss's matting: in any small window, alpha is linear in colour."""
     if known.all():
         return guess
@@ -166,12 +166,12 @@ def _closed_form(colours: Array, guess: Array, known: Array) -> Array:
         shape=(known.size,) * 2,
     )
     alpha, free = guess.astype(float).ravel(), ~known.ravel()
-    rows = laplacian[free]
-    system = rows[:, free] + _NETWORK_TRUST * sparse.eye_array(free.sum())
+    rows, trust = laplacian[free], trust.ravel()[free]
+    system = rows[:, free] + sparse.diags_array(trust)
     solver = splu(
         system.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True}
     )
-    alpha[free] = solver.solve(_NETWORK_TRUST * alpha[free] - rows @ (alpha * ~free))
+    alpha[free] = solver.solve(trust * alpha[free] - rows @ (alpha * ~free))
     return np.asarray(alpha.reshape(known.shape).clip(0, 1), np.float32)
 
 
