@@ -24,7 +24,7 @@ PICTURE_SUFFIXES = (
     ".jpg", ".jpeg", ".jfif", ".png", ".webp",
     ".heic", ".heif", ".avif", ".gif", ".bmp", ".tif", ".tiff",  # to be refused with advice
 )  # fmt: skip
-PORTRAIT_MANIFEST = "portrait.toml"
+PORTRAIT_MANIFEST, PORTRAIT_FIT = "portrait.toml", "fit.json"
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,7 +71,9 @@ def kind_of(character: str | Path) -> Kind:
     if character == path.name and (asset("characters") / path.name).is_dir():
         return "drawing"  # a built-in name comes before a folder of that name
     pictured = path.suffix.lower() in PICTURE_SUFFIXES and not path.is_dir()
-    stored = path.name == PORTRAIT_MANIFEST or (path / PORTRAIT_MANIFEST).is_file()
+    stored = path.name == PORTRAIT_MANIFEST or any(
+        (path / name).is_file() for name in (PORTRAIT_MANIFEST, PORTRAIT_FIT)
+    )
     return "portrait" if pictured or stored else "drawing"
 
 

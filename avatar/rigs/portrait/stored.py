@@ -11,12 +11,12 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 from avatar.base.images import read_image
 from avatar.base.textfiles import explain, read_toml
 from avatar.errors import AvatarError
-from avatar.rigs import PORTRAIT_MANIFEST
+from avatar.rigs import PORTRAIT_FIT, PORTRAIT_MANIFEST
 from avatar.rigs.maths import Array, from_euler
 from avatar.rigs.portrait.template import template
 
 VERSION = 1
-FIT, PERSON, BACKGROUND = "fit.json", "person.png", "background.png"
+PERSON, BACKGROUND = "person.png", "background.png"
 MAX_SIDE = 2048
 _MOST_FIT_BYTES = 1_000_000
 _REMAKE = "Make the folder again with `avatar new`."
@@ -130,13 +130,13 @@ class Portrait:
                 )
                 lines.append(f"{setting:<24}# {about.description}{limits and f', {limits}'}")
         (folder / PORTRAIT_MANIFEST).write_text("\n".join(lines) + "\n", encoding="utf-8")
-        (folder / FIT).write_text(self.fit.model_dump_json() + "\n", encoding="utf-8")
+        (folder / PORTRAIT_FIT).write_text(self.fit.model_dump_json() + "\n", encoding="utf-8")
         self.person.save(folder / PERSON, compress_level=3)
         self.background.save(folder / BACKGROUND, compress_level=3)
 
 
 def stored_files(folder: Path) -> list[Path]:
-    files = [folder / name for name in (PORTRAIT_MANIFEST, FIT, PERSON, BACKGROUND)]
+    files = [folder / name for name in (PORTRAIT_MANIFEST, PORTRAIT_FIT, PERSON, BACKGROUND)]
     for file in files:
         if not file.is_file():
             raise AvatarError(f"{file} is missing. {_REMAKE}")
@@ -145,13 +145,14 @@ def stored_files(folder: Path) -> list[Path]:
 
 def read_folder(folder: Path) -> Portrait:
     settings = read_toml(folder / PORTRAIT_MANIFEST, Settings)
+    path = folder / PORTRAIT_FIT
     try:
-        with (folder / FIT).open("rb") as file:
+        with path.open("rb") as file:
             fit = Fit.model_validate_json(file.read(_MOST_FIT_BYTES))
     except OSError as error:
-        raise AvatarError(f"Cannot read {folder / FIT}: {error.strerror}. {_REMAKE}") from error
+        raise AvatarError(f"Cannot read {path}: {error.strerror}. {_REMAKE}") from error
     except ValidationError as error:
-        raise AvatarError(f"{folder / FIT} is damaged ({explain(error)}). {_REMAKE}") from error
+        raise AvatarError(f"{path} is damaged ({explain(error)}). {_REMAKE}") from error
     person, background = (read_image(folder / name, MAX_SIDE) for name in (PERSON, BACKGROUND))
     for name, image in ((PERSON, person), (BACKGROUND, background)):
         if image.size != fit.size:

@@ -71,6 +71,7 @@ def shorten_outline(folder):
         (lambda f: replace_text(f / "portrait.toml", "smile = 0.0", "smile = 9"), "smile"),
         (lambda f: replace_text(f / "portrait.toml", "smile =", "smiel ="), "smiel"),
         (lambda f: (f / "fit.json").write_text("{"), "fit.json is damaged"),
+        (lambda f: (f / "portrait.toml").unlink(), "portrait.toml is missing"),
         (shorten_outline, "upper_lip needs 25 points"),
         (lambda f: (f / "person.png").unlink(), "person.png is missing"),
         (lambda f: (f / "person.png").write_bytes(b"?"), "not a JPEG, PNG"),
