@@ -190,6 +190,7 @@ export class AvatarFace extends HTMLElement {
         signal: AbortSignal.timeout(LOAD_MS),
       });
       if (response.status === 401 || response.status === 403) return { fault: "denied" };
+      if (response.status === 500) return { fault: "failed" };
       const about = await response.json();
       return about.revision ? { about } : { fault: "unreachable" };
     } catch (error) {

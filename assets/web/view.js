@@ -40,6 +40,7 @@ const TEMPLATE = `
 export class View {
   #root;
   #calling = false;
+  #focusHidden = false;
   #settling;
   #clock;
 
@@ -52,7 +53,11 @@ export class View {
     this.captions = new Captions(this.#get("captions"));
     const video = this.#get("video");
     video.onplaying = () => video.classList.add("playing");
-    const actions = { ...on, "hide-captions": () => this.#toggleCaptions() };
+    const start = () => {
+      this.#settle(); // Try again turns into Start
+      on.start();
+    };
+    const actions = { ...on, start, "hide-captions": () => this.#toggleCaptions() };
     for (const button of root.querySelectorAll("button")) {
       button.onclick = () => this.#settling || actions[button.id]();
       button.onkeydown = (event) => {
@@ -96,7 +101,9 @@ export class View {
     this.#get("mute").ariaPressed = String(muted);
     this.#get("video").muted = demo && muted;
     this.#keepTime(state);
-    if (calling !== this.#calling) this.#swapControls(calling, hadFocus);
+    this.#keepFocus(state, calling, hadFocus);
+    if (calling !== this.#calling) this.#settle();
+    this.#calling = calling;
   }
 
   #get(id) {
@@ -114,11 +121,17 @@ export class View {
     );
   }
 
-  #swapControls(calling, hadFocus) {
+  // The button that had the focus is hidden while loading, and as a call starts or ends.
+  #keepFocus(state, calling, hadFocus) {
+    const returning = this.#focusHidden && document.activeElement === document.body;
+    this.#focusHidden = state === "loading" && (hadFocus || returning);
+    if (returning || (hadFocus && calling !== this.#calling))
+      this.#get(calling ? "mute" : "start").focus();
+  }
+
+  #settle() {
     const disable = (value) =>
       this.#root.querySelectorAll("button").forEach((button) => (button.ariaDisabled = value));
-    this.#calling = calling;
-    if (hadFocus) this.#get(calling ? "mute" : "start").focus();
     disable("true");
     clearTimeout(this.#settling);
     this.#settling = setTimeout(() => disable((this.#settling = null)), SETTLE_MS);

@@ -3,6 +3,7 @@
 import hmac
 import inspect
 import ipaddress
+import logging
 import secrets
 from collections.abc import Callable, Sequence
 from urllib.parse import quote
@@ -14,6 +15,9 @@ from starlette.requests import HTTPConnection
 
 from avatar.errors import AvatarError
 from avatar.rtc.peer import is_loopback
+from avatar.web.messages import Refused
+
+log = logging.getLogger(__name__)
 
 MIN_TOKEN = 16
 
@@ -92,6 +96,9 @@ class Access:
             return await user if inspect.isawaitable(user) else user
         except HTTPException:
             return None
+        except Exception as error:
+            log.exception("A visitor was refused, because `authorize` raised.")
+            raise Refused("failed") from error
 
     def may_read_metrics(self, request: HTTPConnection) -> bool:
         if self._metrics_token:

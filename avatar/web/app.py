@@ -25,6 +25,7 @@ from avatar.rtc.network import Network
 from avatar.web.access import Access
 from avatar.web.characters import Cast
 from avatar.web.dispatcher import Dispatcher, Limits, Worker
+from avatar.web.messages import Refused
 from avatar.web.signalling import serve_call
 from avatar.web.worker import LocalWorker
 
@@ -91,7 +92,11 @@ class App(Starlette):
 
     async def _about(self, request: Request) -> Response:
         token = unquote(request.headers.get("Avatar-Token", ""))
-        if not await self._access.identify(request, token):
+        try:
+            user = await self._access.identify(request, token)
+        except Refused as error:
+            raise HTTPException(500, "The check of who may call failed.") from error
+        if not user:
             raise HTTPException(401, "This needs the token, or signing in.")
         return JSONResponse(self._dispatcher.about, headers=_HEADERS)
 
