@@ -33,7 +33,9 @@ _WAIT_S = 2.0  # for sound that has not come
 _STALLED_S = 0.4  # with no new sound, after which enough is taken to be all
 _RECENT_S = 0.5  # after sound has been heard, in which text may still be about it
 _LATE_SOUND_S = 5.0  # after text has been let go, in which sound may still be its own
-_PAUSE_WAIT_S = 1.0  # for the pause before a sentence: a late face is better than an early one
+# For the pause before a sentence, since a late face is better than an early one: a share of the
+# speech before it, so that a slow voice is waited for, within limits.
+_PAUSE_WAIT, _LEAST_PAUSE_WAIT_S, _MOST_PAUSE_WAIT_S = 0.7, 1.0, 2.0
 _LEAD_S = 1.0  # a head start for deciders, once a word's time is sure
 _REPLAN_S = 0.1
 _MOST_WORDS_PER_S, _SPARE_WORDS = 6, 20
@@ -229,7 +231,9 @@ class Spreader:
             is_sound_due = (self._real_time or self._sounds) and not piece.is_timed
             start += _WAIT_S if is_sound_due else 0.0
         elif piece.starts_sentence(index) and not _follows_pause(plan, start):
-            start += _PAUSE_WAIT_S if self._loudness.end < start + _PAUSE_WAIT_S else 0.0
+            wait_s = max(_PAUSE_WAIT * (start - plan.start), _LEAST_PAUSE_WAIT_S)
+            latest = start + min(wait_s, _MOST_PAUSE_WAIT_S)
+            start = latest if self._loudness.end < latest else start
         return start if start <= now else None
 
     def _let_go(self, piece: Piece, plan: _Plan, start: float) -> Transcript:

@@ -147,6 +147,39 @@ def test_a_long_text_without_sentences_keeps_its_pace_and_is_planned_in_parts(
     assert max(planned[-20:]) < 100
 
 
+def test_texts_with_times_of_their_own_are_not_merged_while_their_sound_is_yet_to_come():
+    face = Face(None, fps=FPS, lipsync="envelope", decider="none")
+    for text, at in zip(SCRIPT, (0, 5, 9), strict=True):
+        face.transcript(text, at=at)
+    frames = [face.frame() for _ in range(12 * FPS)]
+    assert sentence_starts(frames) == pytest.approx([0, 5, 9], abs=0.1)
+
+
+def test_text_whose_sound_is_silent_is_still_captioned_over_it():
+    face = Face(None, fps=FPS, lipsync="envelope", decider="none")
+    face.transcript(TEXT)
+    frames = list(face.animate(silence(8), RATE))
+    assert "".join(text for _, text in captions(frames)) == TEXT
+    assert sentence_starts(frames) == pytest.approx([0, 2.7, 4.3], abs=0.3)
+
+
+def test_a_slow_voice_that_comes_just_in_time_has_its_pace_learned():
+    chunks = np.array_split(np.concatenate([speech(3.6), silence(0.4)] * 4), 160)
+    order = [
+        (0, (" I'm" + " one" * 8 + " end.") * 4),
+        *zip(np.arange(160) / 10, chunks, strict=True),
+    ]
+    frames, start = play(order, 17, decider="none")
+    assert sentence_starts(frames) == pytest.approx(start + np.arange(0, 16, 4), abs=0.2)
+    assert captions(frames)[-1][0] == pytest.approx(start + 15.2, abs=0.3)
+
+
+def test_a_few_words_are_not_stretched_over_a_long_sound():
+    sound = np.concatenate([speech(3), silence(0.4), speech(3)])
+    frames, start = play([(0, "one two three four"), (0, sound)], 7, decider="none")
+    assert captions(frames)[-1][0] - start == pytest.approx(0.9, abs=0.2)
+
+
 def test_an_interruption_drops_the_unheard_words_and_the_next_reply_has_its_own():
     face = Face(None, fps=FPS, decider=by_keyword)
     face.transcript(TEXT)
