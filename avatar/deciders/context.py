@@ -15,6 +15,7 @@ from avatar.vocabulary import NEUTRAL, NO_GESTURE
 
 _SURE_OF_TROUBLE = 0.6
 _SURE_OF_GRAVE = 0.4
+_HINT_OF_GRAVE = 0.1  # enough to keep any smile from the agent's next turn
 _SURE_OF_JOKE = 0.5
 _HINT_OF_JOKE = 0.25  # the agent's sorrow that is this likely to be a jest is taken for one
 _SURE_TO_LIGHTEN = 0.85
@@ -29,6 +30,7 @@ class Context:
     def __init__(self) -> None:
         self.is_grave = False  # from the user's grave news until their own words lighten
         self._troubled_turn: int | None = None  # the user's latest, if it told of any trouble
+        self._may_be_grave = False  # that trouble
         self._jokes = _Jokes()
 
     def weigh(self, passage: Passage, opinion: Opinion) -> Opinion:
@@ -39,15 +41,16 @@ class Context:
         if self.is_grave:
             return _move(opinion, (*SMILES, "curious"), NEUTRAL)
         is_reply_to_trouble = passage.direction == "output" and self._troubled_turn is not None
-        if is_reply_to_trouble and opinion.topic["courtesy"] > _COURTESY:
+        if is_reply_to_trouble and (self._may_be_grave or opinion.topic["courtesy"] > _COURTESY):
             return _move(opinion, SMILES, NEUTRAL)
         return opinion
 
     def _follow_user(self, passage: Passage, opinion: Opinion) -> None:
         if passage.turn != self._troubled_turn:
-            self._troubled_turn = None
+            self._troubled_turn, self._may_be_grave = None, False
         if total(opinion.expression, TROUBLES) > _SURE_OF_TROUBLE:
             self._troubled_turn = passage.turn
+            self._may_be_grave |= opinion.topic["grave"] > _HINT_OF_GRAVE
             self.is_grave |= opinion.topic["grave"] > _SURE_OF_GRAVE
         elif _lightens(passage, opinion):
             self.is_grave, self._troubled_turn = False, None

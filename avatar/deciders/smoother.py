@@ -15,8 +15,9 @@ TROUBLES = ("sad", "concerned", "apologetic")
 _SURE_AT_END = 0.4
 _SURE_MID_SENTENCE = 0.6
 _SURE_TO_CHANGE = 0.85  # to replace an expression within one sentence
-_SURE_OF_DEGREE = 0.6  # a less certain feeling is shown slightly
-_OPPOSITE_RISK = 0.08  # no smile while trouble is likelier than this, nor the other way round
+_SURE_OF_DEGREE = 0.7  # a less certain feeling is shown slightly
+_SMILE_RISK = 0.15  # no smile while trouble is likelier than this
+_SORROW_RISK = 0.1  # nor sorrow while a smile is
 _WITHDRAW_BELOW = 0.05
 
 # A sentence that stops at one of these has yet to make its point.
@@ -68,8 +69,7 @@ def react(opinion: Opinion, sure: float = _SURE_AT_END) -> Reaction:
     feelings = [name for name in chances if name != NEUTRAL]
     best = max(feelings, key=lambda name: (_support(chances, name), chances[name]))
     support = _support(chances, best)
-    opposite = TROUBLES if best in SMILES else SMILES if best in TROUBLES else ()
-    if support < sure or total(chances, opposite) > _OPPOSITE_RISK:
+    if support < max(sure, chances[NEUTRAL]) or _is_risky(chances, best):
         return Reaction(NEUTRAL, "low", NO_GESTURE, opinion)
     if support < _SURE_OF_DEGREE:
         return Reaction(best, "low", NO_GESTURE, opinion)
@@ -80,8 +80,7 @@ def overrules(later: Reaction, earlier: Reaction) -> bool:
     """Within one delta, where plain words leave a feeling standing and doubt ends a smile."""
     if later.expression != NEUTRAL or earlier.expression == NEUTRAL:
         return later.is_change
-    risk = total(later.opinion.expression, TROUBLES)
-    return earlier.expression in SMILES and risk > _OPPOSITE_RISK
+    return earlier.expression in SMILES and _is_risky(later.opinion.expression, earlier.expression)
 
 
 def could_turn(passage: Passage) -> bool:
@@ -121,6 +120,12 @@ class ReactionSmoother:
             return None
         self._shown, self._sentence = new, passage.sentence
         return new
+
+
+def _is_risky(chances: Chances, expression: str) -> bool:
+    if expression in SMILES:
+        return total(chances, TROUBLES) > _SMILE_RISK
+    return expression in TROUBLES and total(chances, SMILES) > _SORROW_RISK
 
 
 def _may_stay(expression: str, opinion: Opinion) -> bool:
