@@ -57,7 +57,7 @@ class Context:
 
 
 def _lightens(passage: Passage, opinion: Opinion) -> bool:
-    if opinion.topic["joke_request"] > _SURE_TO_LIGHTEN:
+    if opinion.topic["joke_request"] > _SURE_OF_JOKE:
         return True
     return (
         total(opinion.expression, ("happy", "amused")) > _SURE_TO_LIGHTEN
@@ -91,8 +91,8 @@ class _Jokes:
                 self._expect(passage, passage.sentence + 1, None if is_question else passage.turn)
             return _move(opinion, _SORROWS, "curious")
         if passage.direction == "input":
-            is_grave = opinion.topic["grave"] > _SURE_OF_GRAVE
-            return _move(opinion, _SORROWS, "amused") if is_telling and not is_grave else opinion
+            is_jest = is_telling and not is_grave(opinion)
+            return _move(opinion, _SORROWS, "amused") if is_jest else opinion
         if is_answer and passage.finished:
             return _move(opinion, (*_SORROWS, "confused", "curious", NEUTRAL), "amused")
         is_jest = is_telling or opinion.expression["amused"] > _HINT_OF_JOKE
@@ -105,6 +105,10 @@ class _Jokes:
     def _is_telling(self, passage: Passage) -> bool:
         is_in_time = passage.sentence in self._sentences and self._turn in (None, passage.turn)
         return passage.direction == self._teller and is_in_time
+
+
+def is_grave(opinion: Opinion) -> bool:
+    return opinion.topic["grave"] > _SURE_OF_GRAVE
 
 
 def _move(opinion: Opinion, sources: Iterable[str], target: str) -> Opinion:

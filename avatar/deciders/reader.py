@@ -1,21 +1,33 @@
 """Reads one conversation: each passage in its language, and in the light of those before it."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from avatar.base.sentences import ends_sentence
 from avatar.base.words import split_words
 from avatar.deciders import hub, language, model
-from avatar.deciders.context import Context
+from avatar.deciders.context import Context, is_grave
 from avatar.deciders.encoder import SHORT_ANSWER_WORDS
 from avatar.deciders.gestures import HandGestures
-from avatar.deciders.smoother import Opinion, Reaction, ReactionSmoother, could_turn, overrules
+from avatar.deciders.smoother import (
+    SMILES,
+    Opinion,
+    Reaction,
+    ReactionSmoother,
+    could_turn,
+    overrules,
+    total,
+)
 from avatar.deciders.transcript import OTHER_SIDE, Passage, RunningTranscript
 from avatar.errors import AvatarError
 from avatar.events import DIRECTIONS, Answer, Direction, Transcript
+from avatar.vocabulary import NEUTRAL, NO_GESTURE
 
 logger = logging.getLogger(__name__)
 
 _WORDS_TO_TELL_LANGUAGE = 5  # a shorter sentence is taken with the one before it
+_SURELY_PLAIN = 0.9
+_STILL_GLAD = 0.6  # even when said right after the grave news
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +53,7 @@ class Reader:
         self._cannot_load = self._has_warned = self._was_sober = False
         self._languages: dict[Direction, str | None] = dict.fromkeys(DIRECTIONS)
         self._context = Context()
+        self._grave_news = ""  # the user's words that last told of it
         self._smoothers = {direction: ReactionSmoother() for direction in DIRECTIONS}
         self._hands = HandGestures()
 
@@ -62,10 +75,21 @@ class Reader:
         return Reading(reaction, gesture, tone if is_news else None)
 
     def _opinion(self, passage: Passage) -> Opinion | None:
-        reader = self._model_for(passage)
+        if (reader := self._model_for(passage)) is None:
+            return None
         is_answer = len(split_words(passage.text)) <= SHORT_ANSWER_WORDS
         question = passage.reply_to if is_answer and passage.direction == "input" else ""
-        return reader.opinion(passage.direction, passage.text, question) if reader else None
+        opinion = reader.opinion(passage.direction, passage.text, question)
+        if passage.direction == "output":
+            return _own_opinion(reader, passage, opinion)
+        if is_grave(opinion):
+            self._grave_news = passage.text + ("" if ends_sentence(passage.text) else ".")
+        elif self._context.is_grave and total(opinion.expression, SMILES) > _STILL_GLAD:
+            # "He loved to dance" is glad by itself, but not beside the news of his death.
+            beside = reader.opinion("input", f"{self._grave_news} {passage.latest}")
+            if total(beside.expression, SMILES) < _STILL_GLAD:
+                return replace(opinion, expression=_plain(opinion), gesture={NO_GESTURE: 1.0})
+        return opinion
 
     def _model_for(self, passage: Passage) -> model.Model | None:
         own = self._languages[passage.direction]
@@ -98,6 +122,20 @@ class Reader:
         if not self._has_warned:
             self._has_warned = True
             logger.warning("%s Meanwhile the face stays sober, without reactions.", message)
+
+
+def _own_opinion(reader: model.Model, passage: Passage, opinion: Opinion) -> Opinion:
+    """A plain sentence does not wear the face of the one before it, unless it is a punch line."""
+    is_felt = total(opinion.expression, (NEUTRAL, "amused")) < 0.5
+    if is_felt and passage.finished and passage.latest != passage.text:
+        alone = reader.opinion(passage.direction, passage.latest)
+        if alone.expression[NEUTRAL] > _SURELY_PLAIN:
+            return replace(alone, topic=opinion.topic)
+    return opinion
+
+
+def _plain(opinion: Opinion) -> dict[str, float]:
+    return {name: float(name == NEUTRAL) for name in opinion.expression}
 
 
 def read_line(direction: Direction, text: str, after: str = "") -> Reading:

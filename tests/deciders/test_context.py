@@ -46,6 +46,26 @@ def test_a_fond_memory_is_not_good_news():
     assert not smiles(told)
 
 
+@pytest.mark.parametrize(
+    ("news", "memory"),
+    [
+        (GRAVE, "He always made me laugh."),
+        (GRAVE, "We had the best holiday in Spain."),
+        ("Мой муж умер на прошлой неделе.", "Мы были так счастливы."),
+    ],
+)
+def test_a_fond_memory_in_a_later_turn_leaves_the_tone_sober(news, memory):
+    *_, recalled, reply = converse(news, "I am so very sorry.", memory, THANKS)
+    assert "light" not in choices(recalled, "tone")
+    assert not smiles(recalled + reply)
+
+
+@pytest.mark.parametrize("first", ["I'm so sorry for your loss.", "Congratulations on the baby!"])
+def test_the_agents_plain_sentence_does_not_wear_the_face_before_it(first):
+    *_, felt, plain = faces(converse("", f"{first} The account is now closed.")[1])
+    assert felt != plain == "neutral"
+
+
 def test_after_mild_trouble_good_news_smiles_and_courtesy_does_not():
     complaint = "My order is a week late."
     told, thanks = converse(complaint, THANKS)
