@@ -48,7 +48,7 @@ class Playout:
         """A new stream begins now, or at an unknown time before. The last one's sound plays out."""
         self._joined_late = joined_late
         self.origin = now  # of the stream's timeline
-        self._quiet_s = _PAUSE_S
+        self._quiet_s = self._sent_quiet_s = _PAUSE_S  # the second leaves gaps out
         self._position: float | None = None
         self._marks: deque[tuple[float, float]] = deque(maxlen=_MAX_MARKS)  # position, time
         # An agent may leave silence out of an untimed stream, which then falls behind its words'
@@ -106,7 +106,8 @@ class Playout:
                 cut = min(excess, length, max(0.0, self._quiet_s + length - _PAUSE_S))
                 piece, excess = piece[: len(piece) - round(cut * rate)], excess - cut
             self._quiet_s = 0.0 if loud else self._quiet_s + length
-            self.carries_silence |= self._quiet_s > _LONG_SILENCE_S
+            self._sent_quiet_s = 0.0 if loud else self._sent_quiet_s + length
+            self.carries_silence |= self._sent_quiet_s > _LONG_SILENCE_S
             if len(piece):
                 sounds.append(self._append(piece, rate, start))
             if loud:

@@ -172,6 +172,13 @@ def test_a_piece_that_is_just_in_time_follows_on():
     assert playout.place_live(piece, 1.15, 0.02).at == pytest.approx(first.at + 0.1)
 
 
+def test_a_gap_in_a_timed_stream_is_not_silence_that_it_sent():
+    playout = Playout()
+    for start in 0, 6:
+        stream(playout, [quiet(0.1), tone(1), quiet(0.2)], start=start, timed=True)
+    assert not playout.carries_silence
+
+
 def test_a_stream_shows_where_its_speech_ends_and_that_it_sends_silence():
     playout = Playout()
     stream(playout, [tone(1), quiet(1)])
