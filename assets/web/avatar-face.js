@@ -1,5 +1,6 @@
 // <avatar-face>: a call with the face, on any page that its server allows.
 
+import { fetchAbout } from "./about.js";
 import { Call } from "./call.js";
 import { openMicrophone } from "./microphone.js";
 import { recall, remember } from "./remember.js";
@@ -7,7 +8,6 @@ import { Transcript } from "./transcript.js";
 import { View } from "./view.js";
 import { ORDINARY, WORDING } from "./wording.js";
 
-const LOAD_MS = 8000;
 const ASKING_MS = 1500; // a microphone that takes longer is waiting for permission
 const CALLING = ["connecting", "live", "waiting"];
 
@@ -136,7 +136,7 @@ export class AvatarFace extends HTMLElement {
   load() {
     const describe = async () => {
       await null; // attributes that are set together make one request
-      const { about, fault } = this.#loading === loading ? await this.#describe() : {};
+      const { about, fault } = this.#loading === loading ? await fetchAbout(this) : {};
       if (this.#loading !== loading) return this.#loading;
       this.#about = about;
       const interrupted = about && recall(this.server);
@@ -181,26 +181,6 @@ export class AvatarFace extends HTMLElement {
     if (this.#attempt && !persisted) remember(this.server, "in a call");
     this.#finish("reloaded");
   };
-
-  async #describe() {
-    try {
-      const response = await fetch(new URL("about", this.server), {
-        headers: this.token ? { "Avatar-Token": encodeURIComponent(this.token) } : {},
-        credentials: "include",
-        signal: AbortSignal.timeout(LOAD_MS),
-      });
-      if (response.status === 401 || response.status === 403) return { fault: "denied" };
-      if (response.status === 500) return { fault: "failed" };
-      const about = await response.json();
-      return about.revision ? { about } : { fault: "unreachable" };
-    } catch (error) {
-      console.error(
-        `<avatar-face> cannot use its server. Is it up, and does it allow ${location.origin}?`,
-        error,
-      );
-      return { fault: "unreachable" };
-    }
-  }
 
   #dial({ character, microphone }) {
     const index = this.characters.indexOf(character);

@@ -41,7 +41,9 @@ async def serve_call(socket: WebSocket, access: Access, dispatcher: Dispatcher) 
     try:
         dispatcher.end(call, await _read(socket, call))
         with suppress(TimeoutError):  # so that a server which stops waits for the agent to close
-            await asyncio.wait_for(asyncio.gather(call.closed.wait(), writing), CLOSING_S)
+            async with asyncio.timeout(CLOSING_S):
+                await call.closed.wait()
+                await writing
     finally:
         dispatcher.end(call, "stopping")
         writing.cancel()

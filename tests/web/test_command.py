@@ -61,7 +61,7 @@ def worker_of(server, viewer):
 
 async def test_workers_share_a_limit_outlive_a_crash_and_drain():
     options = ["--stand-in", "--workers", 2, "--max-calls", 2, "--max-load", 100]
-    async with command(*options, "--drain-seconds", 3) as (server, url):
+    async with command(*options, "--drain-seconds", 5) as (server, url):
         async with Viewer().dial(url) as first, Viewer().dial(url) as second:
             with pytest.raises(Refused, match="busy"):
                 async with Viewer().dial(url):
@@ -87,7 +87,7 @@ async def test_workers_share_a_limit_outlive_a_crash_and_drain():
                 async with Viewer().dial(url):
                     pass
             assert (await first.told("ended"))["reason"] == "stopping"
-            assert asyncio.get_running_loop().time() - began > 2.9
+            assert asyncio.get_running_loop().time() - began > 4.9
         assert await server.wait() == 0 and not kept.is_running() and not new.is_running()
         log = (await server.stderr.read()).decode()
     assert re.search(r"^\d{4}-\d\d-\d\dT[\d:]{8}Z call \w+ ended: reason=stopping", log, re.M)
