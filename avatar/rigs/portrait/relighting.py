@@ -3,6 +3,7 @@
 Each map holds, for each colour, the logarithm of the gain that would take its shadow away.
 """
 
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -29,11 +30,12 @@ class GainMap(NamedTuple):
 def smile_lines(person: Image.Image, fit: Fit) -> GainMap:
     lips = np.concatenate([fit.outline("upper_lip_border"), fit.outline("lower_lip_border")])
     light, places, box = _patch(person, fit, lips.mean(0))
+    x, y = places.transpose(2, 0, 1).copy()
 
     def distance(points: Array) -> Array:
         points = fit.to_head(points, _DEPTH_CM).astype(np.float32)
-        squares = ((points**2).sum(1) - 2 * places @ points.T).min(2) + (places**2).sum(2)
-        return np.asarray(np.sqrt(squares.clip(0)))
+        squares = reduce(np.minimum, ((x - across) ** 2 + (y - up) ** 2 for across, up in points))
+        return np.asarray(np.sqrt(squares))
 
     skin = smoothstep(0.1, 0.4, distance(lips)) * smoothstep(
         0.75, 1.15, distance(fit.outline("nose")[3:])
