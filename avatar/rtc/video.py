@@ -30,6 +30,7 @@ _MIN_BITRATE = 200_000
 _BUFFER_S = 0.4
 # Changing the ceiling restarts the encoder, so the bitrate estimate may wander this far first.
 _LEEWAY = (0.7, 1.3)
+_QUICK_S = 0.01  # half a packet of sound, which no viewer's jitter buffer notices
 
 
 class H264:
@@ -69,7 +70,7 @@ class H264:
 
 
 class VideoTrack(MediaStreamTrack):
-    """Sends the newest of the `frames` that are written, drawn and encoded off the event loop."""
+    """Sends the newest of the `frames` that are written."""
 
     kind = "video"
 
@@ -77,7 +78,7 @@ class VideoTrack(MediaStreamTrack):
         super().__init__()
         self.sender: RTCRtpSender | None = None
         self._start, self._fps, self._h264 = start, fps, H264(fps)
-        self.frames = LatestFrame()
+        self.frames = LatestFrame(_QUICK_S)
         self.due = self.skipped = 0  # frames since the first that was sent
         self._last: int | None = None
 

@@ -1,21 +1,31 @@
-import asyncio
 import threading
+from types import SimpleNamespace
 
-from avatar.outputs.latest import LatestFrame
-from tests.integrations.clock import on_fake_time
+from avatar import Face
+from avatar.outputs import latest
 
 
-@on_fake_time
-async def test_only_the_newest_frame_is_drawn_once_on_a_thread_of_its_own():
-    def draw(frame):
-        return frame, threading.current_thread().name
+async def on_the_loop(monkeypatch, costs, **options):
+    """For pictures that take so long, whether each was made on the event loop's thread."""
+    now, face, frames = [0.0], Face(None), latest.LatestFrame(**options)
+    monkeypatch.setattr(latest, "time", SimpleNamespace(perf_counter=lambda: now[0]))
+    places = []
 
-    latest = LatestFrame()
-    for frame in "old", "new":
-        latest.write(frame)
-    assert await latest.render(draw) == ("new", "avatar-draw_0")
-    reader = asyncio.create_task(latest.render(draw))
-    await asyncio.sleep(1)
-    assert not reader.done()
-    latest.close()
-    assert await asyncio.wait_for(reader, 1) is None
+    def convert(frame):
+        now[0] += costs[frame.index]
+        return threading.current_thread() is threading.main_thread()
+
+    for _ in costs:
+        frames.write(face.frame())
+        places.append(await frames.render(convert))
+    frames.close()
+    return places
+
+
+async def test_only_quick_pictures_stay_on_the_loop(monkeypatch):
+    places = await on_the_loop(monkeypatch, [0.002] * 7 + [0.05] * 20, quick_s=0.01)
+    assert places == [False] * 5 + [True] * 3 + [False] * 19
+
+
+async def test_by_default_none_does(monkeypatch):
+    assert not any(await on_the_loop(monkeypatch, [0.0] * 20))
