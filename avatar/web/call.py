@@ -15,7 +15,7 @@ from avatar.rtc.network import Network
 from avatar.sources.demo import demo
 from avatar.web.agent import WebChannel
 from avatar.web.connection import Connection
-from avatar.web.messages import CLOSING_S, Message, Order, Reason, Refused, Send
+from avatar.web.messages import STOP_TIMEOUT_S, Message, Order, Reason, Refused, Send
 
 log = logging.getLogger(__name__)
 
@@ -84,7 +84,7 @@ class WebCall:
                 task.cancel()
             self._tracks.stop()
             tasks.append(asyncio.create_task(self._connection.peer.close()))
-            _, stuck = await asyncio.wait(tasks, timeout=CLOSING_S)
+            _, stuck = await asyncio.wait(tasks, timeout=STOP_TIMEOUT_S)
             if stuck:
                 log.error("call %s: its agent has not stopped since it was cancelled.", self.id)
 

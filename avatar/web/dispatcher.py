@@ -12,7 +12,7 @@ from typing import Protocol
 
 from avatar.errors import AvatarError
 from avatar.web.load import SAMPLES, Load
-from avatar.web.messages import CLOSING_S, Hello, Message, Order, Reason, Refused, Send
+from avatar.web.messages import STOP_TIMEOUT_S, Hello, Message, Order, Reason, Refused, Send
 from avatar.web.metrics import Metrics
 
 log = logging.getLogger(__name__)
@@ -105,7 +105,7 @@ class Dispatcher:
         await self._until_closed(seconds)
         for call in self._open():
             self.end(call, "stopping")
-        await self._until_closed(CLOSING_S)
+        await self._until_closed(STOP_TIMEOUT_S)
 
     async def _until_closed(self, seconds: float) -> None:
         with suppress(TimeoutError):

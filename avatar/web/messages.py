@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 Message = dict[str, Any]
 Send = Callable[[Message], None]  # it never waits
 
-CLOSING_S = 20.0  # for an agent to stop: Live may take 15 s to close a session
+STOP_TIMEOUT_S = 20.0  # for an agent to stop: Live may take 15 s to close a session
 
 # Why a call ended, or never began. The page has the wording for each.
 Reason = Literal[

@@ -18,7 +18,7 @@ from contextlib import AbstractContextManager, asynccontextmanager, suppress
 from avatar.base.asgi import new_runner
 from avatar.base.signals import handling_stops
 from avatar.errors import AvatarError
-from avatar.web.messages import CLOSING_S, Message, Send
+from avatar.web.messages import STOP_TIMEOUT_S, Message, Send
 from avatar.web.worker import REPORT_S, LocalWorker
 
 log = logging.getLogger(__name__)
@@ -43,7 +43,7 @@ async def worker_processes(count: int, opener: OpenWorker) -> AsyncIterator[list
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
-        await asyncio.gather(*(worker.stop(CLOSING_S) for worker in workers))
+        await asyncio.gather(*(worker.stop(STOP_TIMEOUT_S) for worker in workers))
 
 
 class WorkerProcess:
@@ -163,4 +163,4 @@ async def _serve(pipe: socket.socket, worker: LocalWorker) -> None:
     while message := await _read(reader):
         worker.send(message)
     with suppress(TimeoutError):
-        await asyncio.wait_for(worker.close(), CLOSING_S)
+        await asyncio.wait_for(worker.close(), STOP_TIMEOUT_S)

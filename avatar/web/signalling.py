@@ -8,7 +8,7 @@ from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from avatar.web.access import Access
 from avatar.web.dispatcher import Call, Dispatcher
-from avatar.web.messages import CLOSING_S, Hello, Message, Reason, Refused
+from avatar.web.messages import STOP_TIMEOUT_S, Hello, Message, Reason, Refused
 
 MAX_MESSAGE = 64 * 1024
 SILENCE_S = 10.0  # the page answers a ping that goes out each second
@@ -41,7 +41,7 @@ async def serve_call(socket: WebSocket, access: Access, dispatcher: Dispatcher) 
     try:
         dispatcher.end(call, await _read(socket, call))
         with suppress(TimeoutError):  # so that a server which stops waits for the agent to close
-            async with asyncio.timeout(CLOSING_S):
+            async with asyncio.timeout(STOP_TIMEOUT_S):
                 await call.closed.wait()
                 await writing
     finally:

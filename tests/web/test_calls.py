@@ -136,7 +136,7 @@ async def test_an_agent_that_will_not_stop_does_not_keep_its_line(monkeypatch, c
             await released.wait()
 
     released = asyncio.Event()
-    monkeypatch.setattr(call, "CLOSING_S", 0.1)
+    monkeypatch.setattr(call, "STOP_TIMEOUT_S", 0.1)
     caplog.set_level(logging.INFO, "avatar")
     async with serving(stubborn) as url:
         async with Viewer().dial(url) as viewer:

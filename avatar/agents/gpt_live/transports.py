@@ -27,7 +27,7 @@ _OPTIONS |= {"ping_interval": 5, "ping_timeout": 10, "close_timeout": 1}  # to n
 _OPTIONS["logger"] = logging.Logger("websockets.client", logging.WARNING)
 _OPTIONS["logger"].parent = logging.getLogger("websockets")
 _MAX_UNSENT_AUDIO = 100  # pieces of 20 ms; Live rejects a burst of over 5 s
-_CLOSING_S = 2.0
+_CLOSE_TIMEOUT_S = 2.0
 _POLICY, _SERVERS_OWN = 1008, 3000  # closing codes whose reason is a refusal
 
 
@@ -85,7 +85,7 @@ class _Socket:
     async def close(self, *, finished: bool) -> None:
         if self._connection is not None:
             with suppress(TimeoutError, WebSocketException, OSError):
-                await asyncio.wait_for(self._connection.close(), _CLOSING_S)
+                await asyncio.wait_for(self._connection.close(), _CLOSE_TIMEOUT_S)
         for task in self._tasks:
             task.cancel()
 

@@ -25,7 +25,7 @@ _DEAD_S = 12.0  # of total silence: two consent checks have then gone unanswered
 _CREATION_S = 15.0
 _CONNECT_S = 4.0  # ICE and DTLS take about four round trips
 _PREPAID_S = 15.0
-_CLOSING_S = 3.0
+_CLOSE_TIMEOUT_S = 3.0
 
 
 class WebRtcTransport:
@@ -87,7 +87,7 @@ class WebRtcTransport:
             with suppress(AvatarError, openai.OpenAIError, AttributeError, ValueError):
                 await self._close_orphan((await self._creation).session.id)
         with suppress(TimeoutError):
-            await asyncio.wait_for(self._peer.close(), _CLOSING_S)
+            await asyncio.wait_for(self._peer.close(), _CLOSE_TIMEOUT_S)
 
     async def _create(self) -> Any:
         created = await self._client.with_options(max_retries=0, timeout=_CREATION_S).live.create(
@@ -109,6 +109,6 @@ class WebRtcTransport:
         """The server may not know that we have gone, so it is told by another way."""
         session = Session(Sideband(self._client, session_id), self._client)
         try:
-            await session.open(attached=True, timeout_s=_CLOSING_S)
+            await session.open(attached=True, timeout_s=_CLOSE_TIMEOUT_S)
         finally:
-            await session.close(timeout_s=_CLOSING_S)
+            await session.close(timeout_s=_CLOSE_TIMEOUT_S)
